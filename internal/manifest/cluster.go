@@ -1,0 +1,165 @@
+package manifest
+
+import (
+	"net/netip"
+	"strings"
+)
+
+// The providers that a cluster can be generated for.
+const (
+	CloudAWS   = "aws"
+	CloudLocal = "local"
+)
+
+// Values of Subnet.Type.
+const (
+	SubnetPublic  = "Public"
+	SubnetPrivate = "Private"
+	SubnetUtility = "Utility"
+)
+
+// Values of DNS.Type. A gossip cluster says Public; see [Cluster.Gossip].
+const (
+	DNSPublic  = "Public"
+	DNSPrivate = "Private"
+	DNSNone    = "None"
+)
+
+// Cluster holds the settings that all of a cluster's instances share.
+type Cluster struct {
+	Metadata Metadata
+	Spec     ClusterSpec
+	document
+}
+
+// Gossip reports whether instances find the API by gossip rather than by DNS.
+func (c *Cluster) Gossip() bool {
+	return strings.HasSuffix(c.Metadata.Name, ".k8s.local") && c.Spec.Topology.DNS.Type != DNSNone
+}
+
+// ClusterSpec is a read-only view of a Cluster's spec, with defaults applied.
+type ClusterSpec struct {
+	CloudProvider string
+	// KubernetesVersion has no leading v. It is empty if the manifest leaves it to the channel.
+	KubernetesVersion string
+	Channel           string
+	ConfigBase        string
+	Assets            Assets
+
+	NetworkID              string
+	NetworkCIDR            netip.Prefix
+	AdditionalNetworkCIDRs []netip.Prefix
+	NonMasqueradeCIDR      netip.Prefix
+	PodCIDR                netip.Prefix
+	ServiceClusterIPRange  netip.Prefix
+	Subnets                []Subnet
+	Topology               Topology
+	// Networking names the pod network: the one key of the networking block.
+	Networking       string
+	ClusterDNSDomain string
+	KubeDNS          KubeDNS
+
+	API                API
+	MasterPublicName   string
+	MasterInternalName string
+	AdditionalSANs     []string
+	Authorization      Authorization
+	// KubernetesAPIAccess and SSHAccess hold CIDRs and IDs of AWS prefix lists.
+	KubernetesAPIAccess []string
+	SSHAccess           []string
+	IAM                 IAM
+	AdditionalPolicies  map[string]string
+	CloudLabels         map[string]string
+
+	EtcdClusters     []EtcdCluster
+	RollingUpdate    RollingUpdate
+	SysctlParameters []string
+
+	Kubelet               Flags
+	MasterKubelet         Flags
+	KubeAPIServer         Flags
+	KubeControllerManager Flags
+	KubeScheduler         Flags
+	KubeProxy             Flags
+}
+
+// Flags maps a component's flag, without dashes, to its values. Only a flag that is repeated has several.
+type Flags map[string][]string
+
+// Assets says where binaries come from.
+type Assets struct {
+	FileRepository string
+}
+
+// Subnet is a range of the cluster's network in one zone.
+type Subnet struct {
+	Name   string
+	Zone   string
+	Type   string
+	CIDR   netip.Prefix
+	ID     string
+	Egress string
+}
+
+// Topology says how the cluster is reached.
+type Topology struct {
+	DNS     DNS
+	Bastion *Bastion
+	// Masters and Nodes are retired: subnet types decide.
+	Masters, Nodes string
+}
+
+// DNS says where the API's name is published.
+type DNS struct {
+	Type string
+}
+
+// Bastion configures the hosts through which private instances are reached.
+type Bastion struct {
+	BastionPublicName string
+}
+
+// KubeDNS configures name resolution for pods.
+type KubeDNS struct {
+	Provider string
+}
+
+// API says what the API's name points at. At least one field is set.
+type API struct {
+	DNS          *struct{}
+	LoadBalancer *LoadBalancer
+}
+
+// LoadBalancer stands in front of the API servers.
+type LoadBalancer struct {
+	Type           string // Public or Internal
+	Class          string // Classic or Network
+	SSLCertificate string
+}
+
+// Authorization selects the API server's authorizer. Exactly one field is set.
+type Authorization struct {
+	RBAC        *struct{}
+	AlwaysAllow *struct{}
+}
+
+// IAM tunes the permissions that instances get on AWS.
+type IAM struct {
+	Legacy                 bool
+	AllowContainerRegistry bool
+}
+
+// EtcdCluster is one of the cluster's etcd clusters, usually main or events.
+type EtcdCluster struct {
+	Name          string
+	Version       string
+	CPURequest    string
+	MemoryRequest string
+	EtcdMembers   []EtcdMember
+}
+
+// EtcdMember places one voter on the instance of a control-plane group.
+type EtcdMember struct {
+	Name          string
+	InstanceGroup string
+}

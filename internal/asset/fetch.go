@@ -1,0 +1,135 @@
+package asset
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"os"
+	"path"
+)
+
+// maxChecksumFile is far more than a list of hashes needs, should a mirror serve something else.
+const maxChecksumFile = 1 << 20
+
+// locate learns a release's URL and hash.
+func (c *Cache) locate(ctx context.Context, name, version, arch string) (Asset, error) {
+	file, sumsURL, err := upstream(name, version, arch)
+	if err != nil {
+		return Asset{}, err
+	}
+	body, err := c.get(ctx, sumsURL)
+	if err != nil {
+		return Asset{}, err
+	}
+	defer func() { _ = body.Close() }()
+	sums, err := io.ReadAll(io.LimitReader(body, maxChecksumFile))
+	if err != nil {
+		return Asset{}, fmt.Errorf("reading %s: %w", path.Base(sumsURL), err)
+	}
+	hash, ok := findHash(string(sums), path.Base(file))
+	if !ok {
+		return Asset{}, fmt.Errorf("%s holds no SHA-256 for %s", path.Base(sumsURL), path.Base(file))
+	}
+	return Asset{Name: name, Version: version, Arch: arch, SHA256: hash, URL: file}, nil
+}
+
+// fetch downloads and publishes an asset. Nothing is unpacked before its hash is verified.
+func (c *Cache) fetch(ctx context.Context, a Asset) error {
+	return c.stage(ctx, a.Name, func(dir string) error {
+		if c.has(a) { // Whoever held the stage before fetched it.
+			return nil
+		}
+		file, err := os.CreateTemp(dir, "download")
+		if err != nil {
+			return err
+		}
+		defer func() { _ = file.Close() }()
+		if err := os.Remove(file.Name()); err != nil { // It lasts while it is open.
+			return err
+		}
+		if err := c.download(ctx, a, file); err != nil {
+			return err
+		}
+		if _, err := file.Seek(0, io.SeekStart); err != nil {
+			return err
+		}
+		if err := unpack(a, file, dir); err != nil {
+			return fmt.Errorf("unpacking %s: %w", path.Base(a.URL), err)
+		}
+		return c.publish(a, dir)
+	})
+}
+
+func (c *Cache) download(ctx context.Context, a Asset, w io.Writer) error {
+	body, err := c.get(ctx, a.URL)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = body.Close() }()
+	hash := sha256.New()
+	if _, err := io.Copy(io.MultiWriter(w, hash), body); err != nil {
+		return fmt.Errorf("downloading %s: %w", path.Base(a.URL), err)
+	}
+	if got := hex.EncodeToString(hash.Sum(nil)); got != a.SHA256 {
+		return fmt.Errorf("%s has SHA-256 %s, want %s", path.Base(a.URL), got, a.SHA256)
+	}
+	return nil
+}
+
+// get opens an upstream URL, through the mirror if there is one.
+func (c *Cache) get(ctx context.Context, upstreamURL string) (io.ReadCloser, error) {
+	source, err := c.Source(upstreamURL)
+	if err != nil {
+		return nil, err
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, source, nil)
+	if err != nil {
+		return nil, err
+	}
+	client := http.Client{Transport: cmp.Or(c.transport, http.DefaultTransport)}
+	if c.Offline {
+		client.Transport = loopbackOnly{client.Transport}
+	}
+	// A mirror may label a .tar.gz as gzip-encoded, and decoding it would change its hash.
+	req.Header.Set("Accept-Encoding", "identity")
+	resp, err := client.Do(req)
+	if err != nil {
+		return nil, err
+	}
+	if resp.StatusCode != http.StatusOK {
+		_ = resp.Body.Close()
+		return nil, fmt.Errorf("getting %s: %s", req.URL.Redacted(), resp.Status)
+	}
+	return resp.Body, nil
+}
+
+// Source returns where an upstream URL is fetched from: its path under the mirror, or itself.
+func (c *Cache) Source(upstreamURL string) (string, error) {
+	if c.Mirror == "" {
+		return upstreamURL, nil
+	}
+	u, err := url.Parse(upstreamURL)
+	if err != nil {
+		return "", err
+	}
+	return url.JoinPath(c.Mirror, u.EscapedPath())
+}
+
+// loopbackOnly sees every request, redirects included. It judges by name, because
+// resolving one would already leave the machine.
+type loopbackOnly struct{ next http.RoundTripper }
+
+func (t loopbackOnly) RoundTrip(req *http.Request) (*http.Response, error) {
+	host := req.URL.Hostname()
+	if ip, _ := netip.ParseAddr(host); host != "localhost" && !ip.IsLoopback() {
+		return nil, fmt.Errorf("not cached, and PRUSIK_OFFLINE=1 forbids dialling %s: "+
+			"run `make setup`, or set assets.fileRepository to a mirror on loopback", host)
+	}
+	return t.next.RoundTrip(req)
+}

@@ -32,9 +32,11 @@ type Cluster struct {
 	document
 }
 
+const gossipSuffix = ".k8s.local"
+
 // Gossip reports whether instances find the API by gossip rather than by DNS.
 func (c *Cluster) Gossip() bool {
-	return strings.HasSuffix(c.Metadata.Name, ".k8s.local") && c.Spec.Topology.DNS.Type != DNSNone
+	return strings.HasSuffix(c.Metadata.Name, gossipSuffix) && c.Spec.Topology.DNS.Type != DNSNone
 }
 
 // ClusterSpec is a read-only view of a Cluster's spec, with defaults applied.
@@ -82,9 +84,6 @@ type ClusterSpec struct {
 	KubeScheduler         Flags
 	KubeProxy             Flags
 }
-
-// Flags maps a component's flag, without dashes, to its values. Only a flag that is repeated has several.
-type Flags map[string][]string
 
 // Assets says where binaries come from.
 type Assets struct {

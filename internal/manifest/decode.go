@@ -1,0 +1,133 @@
+package manifest
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Decode reads the YAML or JSON documents in data and checks each against the schema. file is used in messages.
+//
+// The error is an [Errors] with every mistake. Even then Decode returns what it could read, so that [Merge] or
+// [Set.Validate] can add their findings in the same run; such objects lack their bad values and must not be stored.
+func Decode(file string, data []byte) (*Objects, error) {
+	nodes, errs := parse(file, data)
+	objects := &Objects{}
+	for _, n := range nodes {
+		object, more := decodeObject(file, n)
+		objects.Add(object)
+		errs = append(errs, more...)
+	}
+	if len(nodes) == 0 && len(errs) == 0 {
+		errs = Errors{{File: file, Message: "holds no objects"}}
+	}
+	return objects, errs.err()
+}
+
+// parse returns a node for each object in data, up to the first syntax error.
+func parse(file string, data []byte) ([]*yaml.Node, Errors) {
+	var nodes []*yaml.Node
+	stream := yaml.NewDecoder(bytes.NewReader(data))
+	budget := newAliasBudget(len(data))
+	for {
+		var doc yaml.Node
+		if err := stream.Decode(&doc); errors.Is(err, io.EOF) {
+			return nodes, nil
+		} else if err != nil {
+			return nodes, Errors{syntaxError(file, err)}
+		}
+		switch root := doc.Content[0]; {
+		case !budget.spend(root):
+			return nodes, Errors{{File: file, Line: root.Line, Message: "aliases expand to too much data"}}
+		case root.Kind == yaml.SequenceNode: // as get -o json prints several objects
+			nodes = append(nodes, root.Content...)
+		case !isNull(root):
+			nodes = append(nodes, root)
+		}
+	}
+}
+
+// syntaxError lifts the line out of the parser's message, which is the only place that has it.
+func syntaxError(file string, err error) Error {
+	e := Error{File: file, Message: strings.TrimPrefix(err.Error(), "yaml: ")}
+	if place, rest, ok := strings.Cut(e.Message, ": "); ok {
+		if line, err := strconv.Atoi(strings.TrimPrefix(place, "line ")); err == nil {
+			e.Line, e.Message = line, rest
+		}
+	}
+	e.Message = "not valid YAML: " + e.Message
+	return e
+}
+
+// decodeObject returns a nil object if n is of no known kind.
+func decodeObject(file string, n *yaml.Node) (Object, Errors) {
+	d := newDecoder(file, "")
+	d.lines[""] = n.Line
+	if d.kind = d.identify(resolve(n)); d.kind == "" {
+		return nil, d.errs
+	}
+	d.root = d.block(resolve(n), schema()[d.kind], "")
+	d.root["apiVersion"], d.root["kind"] = apiVersion, d.kind
+	if d.Name() == "" && !d.flawed("metadata.name") {
+		d.fail("metadata.name", "is required")
+	}
+	if label := d.clusterLabel(); label != "" {
+		if _, err := schema()["Metadata"].field("name").typ.scalar(textNode(label)); err != nil {
+			d.fail(clusterLabelPath, "%v", err)
+		}
+	}
+	for i := range d.errs {
+		d.errs[i].Object = d.id()
+	}
+	return d.object(), d.errs
+}
+
+// identify returns the kind of the object in n, or "" if it has none that this package reads.
+func (d *decoder) identify(n *yaml.Node) string {
+	if n.Kind != yaml.MappingNode {
+		d.fail("", "want an object with apiVersion, kind, metadata and spec, not %s", describe(n))
+		return ""
+	}
+	header := map[string]string{}
+	// The object is read again in full, so a decoder of its own keeps errors from being reported twice.
+	for _, e := range newDecoder("", "").entries(n, schema()[KindCluster], "") {
+		header[e.key], d.lines[e.key] = e.value.Value, e.line
+	}
+	kind, err := parseWord(header["kind"], []string{KindCluster, KindInstanceGroup, KindSSHCredential})
+	if header["kind"] == "" {
+		d.fail("kind", "is required: Cluster, InstanceGroup or SSHCredential")
+	} else if err != nil {
+		d.fail("kind", "%v", err)
+	}
+	switch version := header["apiVersion"]; version {
+	case apiVersion, "kops/v1alpha2":
+	case "":
+		d.fail("apiVersion", "is required: %s", apiVersion)
+	default:
+		d.fail("apiVersion", "%q is not supported; use %s", version, apiVersion)
+		return "" // its fields would all be unknown
+	}
+	return kind
+}
+
+// fromBlock decodes an object that was built in memory.
+func fromBlock(root block) (Object, Errors) {
+	return decodeObject("", toNode(root))
+}
+
+func describe(n *yaml.Node) string {
+	switch {
+	case n.Kind == yaml.MappingNode:
+		return "a mapping"
+	case n.Kind == yaml.SequenceNode:
+		return "a list"
+	case isNull(n):
+		return "an empty value"
+	}
+	return fmt.Sprintf("%.60q", n.Value)
+}

@@ -39,7 +39,7 @@ func parse(file string, data []byte) ([]*yaml.Node, Errors) {
 		if err := stream.Decode(&doc); errors.Is(err, io.EOF) {
 			return nodes, nil
 		} else if err != nil {
-			return nodes, Errors{syntaxError(file, err)}
+			return nodes, Errors{syntaxError(file, data, err)}
 		}
 		switch root := doc.Content[0]; {
 		case !budget.spend(root):
@@ -52,12 +52,15 @@ func parse(file string, data []byte) ([]*yaml.Node, Errors) {
 	}
 }
 
-// syntaxError lifts the line out of the parser's message, which is the only place that has it.
-func syntaxError(file string, err error) Error {
+// syntaxError lifts the line out of the parser's message, which is the only place that has it. It quotes that line and
+// the one before, because the cause is often invisible in an editor: a tab, or a no-break space from a web page.
+func syntaxError(file string, data []byte, err error) Error {
 	e := Error{File: file, Message: strings.TrimPrefix(err.Error(), "yaml: ")}
 	if place, rest, ok := strings.Cut(e.Message, ": "); ok {
 		if line, err := strconv.Atoi(strings.TrimPrefix(place, "line ")); err == nil {
-			e.Line, e.Message = line, rest
+			lines := strings.Split(string(data), "\n")
+			end := min(line, len(lines))
+			e.Line, e.Message = line, fmt.Sprintf("%s, near %.160q", rest, strings.Join(lines[max(0, end-2):end], "\n"))
 		}
 	}
 	e.Message = "not valid YAML: " + e.Message

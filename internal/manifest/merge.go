@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 )
 
@@ -26,6 +27,7 @@ const (
 // It validates the results; on any mistake it returns no Sets and an [Errors], which repeats none of [Decode]'s.
 func Merge(stored map[string]*Set, in *Objects, mode Mode, now time.Time) (changed map[string]*Set, err error) {
 	m := merger{stored: stored, mode: mode, now: now, changed: map[string]*Set{}, seen: map[string]document{}}
+	m.unnamed = slices.ContainsFunc(in.Clusters, func(c *Cluster) bool { return c.Name() == "" })
 	for _, object := range in.All() { // clusters come first, whatever their place in the files
 		switch owner := in.owner(object); {
 		case object.Name() == "": // Decode has said so
@@ -49,14 +51,17 @@ type merger struct {
 	mode            Mode
 	now             time.Time
 	seen            map[string]document
+	unnamed         bool // a cluster's name did not decode, which explains objects that find no cluster
 	errs            Errors
 }
 
 func (m *merger) merge(cluster string, object Object) {
 	set := cmp.Or(m.changed[cluster], m.stored[cluster])
 	if set == nil && object.Kind() != KindCluster {
-		hint := didYouMean(nearest(cluster, sortedKeys(m.changed)))
-		m.errs.add(object.written(), clusterLabelPath, "there is no cluster %q%s", cluster, hint)
+		if !m.unnamed {
+			hint := didYouMean(nearest(cluster, sortedKeys(m.changed)))
+			m.errs.add(object.written(), clusterLabelPath, "there is no cluster %q%s", cluster, hint)
+		}
 		return
 	}
 	if m.repeated(cluster, object.written()) {

@@ -39,7 +39,7 @@ func nearestField(t *valueType, key string) string {
 
 // homes lists the shallowest paths at which a kind has a field of this name. A name with many homes suggests none.
 func homes(kind, name string) []string {
-	const few = 3
+	const few = 2
 	var paths []string
 	schema()[kind].walk("", func(path string, f *field) {
 		if strings.EqualFold(f.name, name) {

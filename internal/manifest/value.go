@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -69,9 +70,7 @@ func (d *decoder) block(n *yaml.Node, t *valueType, path string) block {
 			}
 		case isUnset(e.value, f.typ):
 		default:
-			if value := d.value(e.value, f.typ, at); value != nil {
-				out[e.key] = value
-			}
+			keep(out, e.key, d.value(e.value, f.typ, at))
 		}
 	}
 	d.require(out, t, path)
@@ -95,10 +94,13 @@ func (d *decoder) mapping(n *yaml.Node, elem *valueType, path string) block {
 	for _, e := range d.entries(n, &valueType{}, path) {
 		at := child(path, e.key)
 		d.lines[at] = e.line
-		if isNull(e.value) && elem.name == "string" {
+		switch {
+		case !utf8.ValidString(e.key): // only the command line can give such a key
+			d.fail(path, "the key %q is not UTF-8 text", e.key)
+		case isNull(e.value) && elem.name == "string":
 			out[e.key] = "" // a label without a value
-		} else if value := d.value(e.value, elem, at); value != nil {
-			out[e.key] = value
+		default:
+			keep(out, e.key, d.value(e.value, elem, at))
 		}
 	}
 	return out
@@ -137,6 +139,12 @@ func (d *decoder) unchecked(n *yaml.Node, t *valueType, path string) any {
 		return truth
 	}
 	return intOrText(n)
+}
+
+func keep(values block, key string, value any) {
+	if value != nil {
+		values[key] = value
+	}
 }
 
 func isNull(n *yaml.Node) bool {

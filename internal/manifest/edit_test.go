@@ -1,0 +1,48 @@
+package manifest
+
+import "testing"
+
+func TestEditCluster(t *testing.T) {
+	before := setOf(shop()).Cluster
+	after := must(before.Edit([]string{
+		"cluster.spec.kubernetesVersion=1.34.3",
+		"spec.etcdClusters[*].version=3.6",
+		"spec.subnets[1]={name: west, zone: b, type: Private}",
+		"spec.additionalSANs=a.example.com,b.example.com",
+		"spec.networking.calico={}",
+	}, []string{"spec.subnets[0].cidr", "spec.kubelet.maxPods"}))
+	equal(t, after.Spec.KubernetesVersion, "1.34.3")
+	equal(t, after.Spec.EtcdClusters[1].Version, "3.6")
+	equal(t, after.Spec.Subnets, []Subnet{{Name: "east", Zone: "local-a", Type: "Private"}, {Name: "west", Zone: "b", Type: "Private"}})
+	equal(t, after.Spec.AdditionalSANs, []string{"a.example.com", "b.example.com"})
+	equal(t, after.Spec.Networking, "calico")
+	equal(t, after.get("spec", "kubelet"), nil)
+	equal(t, YAML(before), YAML(setOf(shop()).Cluster))
+}
+
+func TestEditGroup(t *testing.T) {
+	got := must(setOf(shop()).Group("web").Edit(
+		[]string{"spec.maxSize=9", "spec.nodeLabels.example.com/new=true"}, []string{"spec.nodeLabels.on-demand"}))
+	want := setOf(shop("maxSize: 5", "maxSize: 9", `on-demand: "false"`, `example.com/new: "true"`)).Group("web")
+	equal(t, string(YAML(got)), string(YAML(want)))
+}
+
+func TestEditMistakes(t *testing.T) {
+	web := setOf(shop()).Group("web")
+	for assignment, want := range map[string]string{
+		"spec.maxSise=1":          "InstanceGroup/web: spec.maxSise: unknown field; did you mean maxSize?",
+		"spec.maxSize=many":       "not a whole number",
+		"spec.maxSize=1":          "less than minSize",
+		"spec.maxSize":            "has no value",
+		"spec.maxSize.x=1":        "as a whole",
+		"spec.taints[5]=a":        "is a list of 1",
+		"spec.kubelet={":          "not a YAML value",
+		"spec.subnets=":           "is required",
+		"spec.cloudLabels.\xff=x": "not UTF-8",
+		"image=x":                 "did you mean spec.image?",
+		"metadata.name=new":       "cannot rename",
+	} {
+		_, err := web.Edit([]string{assignment}, nil)
+		wantErrors(t, err, want)
+	}
+}

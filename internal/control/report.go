@@ -1,0 +1,77 @@
+package control
+
+import "time"
+
+// EtcdClusters are the etcd clusters that every member belongs to. Backups hold the first.
+var EtcdClusters = [2]string{"main", "events"}
+
+// Report is what an agent says about its instance.
+type Report struct {
+	// Beat changes with every report, so a reader can tell silence without trusting clocks.
+	Beat int64 `json:"beat"`
+	// Tested says that a staged instance has passed its self-test.
+	Tested bool `json:"tested,omitempty"`
+	// Joined says that the instance has its Node and runs its kubelet.
+	Joined bool `json:"joined,omitempty"`
+	// Problem is what ails the instance now. It may pass.
+	Problem string `json:"problem,omitempty"`
+	// Failure is why waiting longer for this instance is of no use.
+	Failure string `json:"failure,omitempty"`
+
+	// The rest comes from control-plane instances only.
+	Etcd     [len(EtcdClusters)]EtcdView `json:"etcd,omitzero"`
+	API      APIStatus                   `json:"api,omitzero"`
+	Snapshot Result                      `json:"snapshot,omitzero"`
+	Addons   Result                      `json:"addons,omitzero"`
+}
+
+// EtcdView is one member's view of one etcd cluster.
+type EtcdView struct {
+	// Seq is that of the orders which had been acted on when the view was taken.
+	Seq uint64 `json:"seq"`
+	// Healthy says that the member answers and knows a leader.
+	Healthy bool   `json:"healthy,omitempty"`
+	Leader  bool   `json:"leader,omitempty"`
+	Term    uint64 `json:"term,omitempty"`
+	// Voters and Learners are named by their volumes.
+	Voters   []string `json:"voters,omitempty"`
+	Learners []string `json:"learners,omitempty"`
+}
+
+// APIStatus is the state of an instance's API server.
+type APIStatus struct {
+	Seq uint64 `json:"seq"`
+	// Running is true for as long as any API server process exists.
+	Running bool `json:"running,omitempty"`
+	// Serving says that the API server is ready, and that it and the controllers run as ordered.
+	Serving bool `json:"serving,omitempty"`
+}
+
+// Result is the outcome of a job that orders named.
+type Result struct {
+	ID    string `json:"id"`
+	Error string `json:"error,omitempty"`
+}
+
+// Backup describes a verified snapshot of the main etcd cluster.
+type Backup struct {
+	ID                string    `json:"id"`
+	Taken             time.Time `json:"taken"`
+	KubernetesVersion string    `json:"kubernetesVersion"`
+	EtcdVersion       string    `json:"etcdVersion"`
+	// Revision names the cluster's proven revision at the time.
+	Revision string `json:"revision"`
+	Keys     int    `json:"keys"`
+	Bytes    int64  `json:"bytes"`
+}
+
+// BackupTimeLayout starts every backup's ID, so that IDs sort by age.
+const BackupTimeLayout = "20060102T150405Z"
+
+// What prusik writes on Nodes.
+const (
+	// InstanceLabel marks a Node as that of one of the cluster's instances.
+	InstanceLabel = "prusik.io/instance"
+	// UnprovenTaint keeps workloads off a new Node until a roll has accepted it.
+	UnprovenTaint = "prusik.io/unproven"
+)

@@ -1,0 +1,63 @@
+package revision
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Diff says, one difference a line, why an instance launched from old is out of date.
+func Diff(old, next Node) []string {
+	before, after := old.facts(), next.facts()
+	names := maps.Clone(before)
+	maps.Copy(names, after)
+	var lines []string
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		if before[name] != after[name] {
+			lines = append(lines, fmt.Sprintf("%s %s -> %s", name, cmp.Or(before[name], "(none)"), cmp.Or(after[name], "(none)")))
+		}
+	}
+	if len(lines) == 0 && old.ID() != next.ID() {
+		lines = append(lines, "Kubernetes binaries, kubelet settings or keys changed")
+	}
+	return lines
+}
+
+// facts names what a user would recognise, in the manifest's words where it has them.
+func (n Node) facts() map[string]string {
+	build := func(version, sha string) string { return strings.TrimSpace(fmt.Sprintf("%s %.8s", version, sha)) }
+	facts := map[string]string{
+		"kubernetesVersion":     n.Kubernetes.Version.String(),
+		"image":                 n.Machine.Image,
+		"machineType":           n.Machine.Type,
+		"prusik-node":           build("", n.Agent.SHA256),
+		"containerd":            build(n.Runtime.Containerd.Version, n.Runtime.Containerd.SHA256),
+		"runc":                  build(n.Runtime.Runc.Version, n.Runtime.Runc.SHA256),
+		"cni-plugins":           build(n.Runtime.CNI.Version, n.Runtime.CNI.SHA256),
+		"built-in images":       build("", n.Runtime.Images.SHA256),
+		"discovery":             string(n.Cluster.Discovery),
+		"masterInternalName":    n.Cluster.APIName,
+		"clusterDNSDomain":      n.Cluster.DNSDomain,
+		"podCIDR":               n.Cluster.Pods.String(),
+		"serviceClusterIPRange": n.Cluster.Services.String(),
+		"nonMasqueradeCIDR":     n.Cluster.NonMasquerade.String(),
+	}
+	for key, value := range n.Labels {
+		facts["label "+key] = fmt.Sprintf("%q", value)
+	}
+	for _, t := range n.Taints {
+		facts["taint "+t.Key+":"+t.Effect] = fmt.Sprintf("%q", t.Value)
+	}
+	for _, p := range n.Programs() {
+		for name, values := range p.Flags {
+			facts[p.Asset.Name+" --"+name] = strings.Join(values, " ")
+		}
+	}
+	if cp := n.ControlPlane; cp != nil {
+		facts["etcd"] = cp.EtcdVersion
+		facts["API names"] = strings.Join(cp.Hosts, ",")
+	}
+	return facts
+}

@@ -1,0 +1,61 @@
+package revision
+
+import (
+	"fmt"
+	"maps"
+
+	"github.com/prusik-k8s/prusik/internal/manifest"
+	"github.com/prusik-k8s/prusik/internal/release"
+)
+
+// kubeletConfig returns the kubelet's configuration file.
+func kubeletConfig(v release.Version, c Cluster) string {
+	config := fmt.Sprintf(`apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+authentication:
+  anonymous: {enabled: false}
+  webhook: {enabled: true}
+  x509: {clientCAFile: %s}
+authorization: {mode: Webhook}
+tlsCertFile: %[2]s
+tlsPrivateKeyFile: %[2]s
+clusterDomain: %q
+clusterDNS: [%q]
+`, CAFile, KubeletServerFile, c.DNSDomain, c.DNSAddress())
+	// A local instance sees the host's disk and swap, and must not act on them.
+	config += `cgroupDriver: cgroupfs
+failSwapOn: false
+imageGCHighThresholdPercent: 100
+evictionHard: {memory.available: 100Mi}
+`
+	if v.Has(release.SlowReady) {
+		config += "nodeStatusUpdateFrequency: 2s\n"
+	}
+	if v.Has(release.RefusesCgroupV1) {
+		config += "failCgroupV1: false\n"
+	}
+	return config
+}
+
+// labelsAndTaints returns what a group's Nodes are created with.
+func labelsAndTaints(v release.Version, g *manifest.InstanceGroup) (map[string]string, []manifest.Taint) {
+	const rolePrefix = "node-role.kubernetes.io/"
+	labels := map[string]string{"kops.k8s.io/instancegroup": g.Metadata.Name}
+	taints := g.Spec.Taints
+	if g.Spec.Role == manifest.RoleControlPlane {
+		role := rolePrefix + "control-plane"
+		labels[role] = ""
+		labels["node.kubernetes.io/exclude-from-external-load-balancers"] = ""
+		if v.Has(release.MasterRole) {
+			role = rolePrefix + "master"
+			labels[role] = ""
+		}
+		if len(taints) == 0 {
+			taints = []manifest.Taint{{Key: role, Effect: "NoSchedule"}}
+		}
+	} else {
+		labels[rolePrefix+"node"] = ""
+	}
+	maps.Copy(labels, g.Spec.NodeLabels)
+	return labels, taints
+}

@@ -1,0 +1,120 @@
+package revision
+
+import (
+	"net/netip"
+
+	"github.com/prusik-k8s/prusik/internal/asset"
+	"github.com/prusik-k8s/prusik/internal/manifest"
+	"github.com/prusik-k8s/prusik/internal/pki"
+	"github.com/prusik-k8s/prusik/internal/release"
+)
+
+// Discovery is how workers learn the API's addresses.
+type Discovery string
+
+// The ways of discovery.
+const (
+	ByGossip   Discovery = "gossip"
+	ByBalancer Discovery = "load balancer"
+)
+
+// Node is everything that an instance of one group needs. It holds no secret.
+type Node struct {
+	Cluster Cluster `json:"cluster"`
+	Group   string  `json:"group"`
+	Machine Machine `json:"machine"`
+	// Agent also holds etcd, which is linked into it.
+	Agent      asset.Asset       `json:"agent"`
+	Runtime    Runtime           `json:"runtime"`
+	Kubernetes Kubernetes        `json:"kubernetes"`
+	Labels     map[string]string `json:"labels"`
+	Taints     []manifest.Taint  `json:"taints,omitempty"`
+	// ControlPlane is nil on a worker.
+	ControlPlane *ControlPlane `json:"controlPlane,omitempty"`
+}
+
+// Cluster is what all of a cluster's instances must agree on.
+type Cluster struct {
+	Name  string    `json:"name"`
+	Trust pki.Trust `json:"trust"`
+	// APIName is the name under which instances reach the API.
+	APIName       string       `json:"apiName"`
+	Discovery     Discovery    `json:"discovery"`
+	DNSDomain     string       `json:"dnsDomain"`
+	Pods          netip.Prefix `json:"pods"`
+	Services      netip.Prefix `json:"services"`
+	NonMasquerade netip.Prefix `json:"nonMasquerade"`
+}
+
+// Machine is what the provider launches.
+type Machine struct {
+	Image string `json:"image,omitempty"`
+	Type  string `json:"type"`
+}
+
+// Runtime is what runs containers.
+type Runtime struct {
+	Containerd asset.Asset `json:"containerd"`
+	Runc       asset.Asset `json:"runc"`
+	CNI        asset.Asset `json:"cni"`
+	// Images is an OCI layout of the pause, DNS and probe images.
+	Images asset.Asset `json:"images"`
+}
+
+// Kubernetes is the part of a node that depends on the Kubernetes version.
+type Kubernetes struct {
+	Version release.Version `json:"version"`
+	Kubelet Program         `json:"kubelet"`
+	// KubeletConfig is the text of the kubelet's configuration file. Flags win over it.
+	KubeletConfig string  `json:"kubeletConfig"`
+	Proxy         Program `json:"proxy"`
+}
+
+// ControlPlane is what only control-plane instances run.
+type ControlPlane struct {
+	EtcdVersion string  `json:"etcdVersion"`
+	APIServer   Program `json:"apiServer"`
+	Controllers Program `json:"controllers"`
+	Scheduler   Program `json:"scheduler"`
+	// Hosts are the names and addresses in the API server's certificate.
+	Hosts []string `json:"hosts"`
+}
+
+// Program is a binary and its flags, but for those that depend on the instance.
+type Program struct {
+	Asset asset.Asset    `json:"asset"`
+	Flags manifest.Flags `json:"flags"`
+}
+
+// ID names the node.
+func (n Node) ID() string { return hash(n) }
+
+// Programs returns the Kubernetes programs that the node runs.
+func (n Node) Programs() []Program {
+	programs := []Program{n.Kubernetes.Kubelet, n.Kubernetes.Proxy}
+	if cp := n.ControlPlane; cp != nil {
+		programs = append(programs, cp.APIServer, cp.Controllers, cp.Scheduler)
+	}
+	return programs
+}
+
+// Assets returns every asset that an instance needs in order to boot.
+func (n Node) Assets() []asset.Asset {
+	assets := []asset.Asset{n.Agent, n.Runtime.Containerd, n.Runtime.Runc, n.Runtime.CNI, n.Runtime.Images}
+	for _, p := range n.Programs() {
+		assets = append(assets, p.Asset)
+	}
+	return assets
+}
+
+// APIAddress is the address of the kubernetes Service.
+func (c Cluster) APIAddress() netip.Addr { return c.Services.Masked().Addr().Next() }
+
+// DNSAddress is the address of the cluster's DNS, the tenth of the service range.
+func (c Cluster) DNSAddress() netip.Addr {
+	address := c.Services.Masked().Addr()
+	for range 10 {
+		address = address.Next()
+	}
+	return address
+}

@@ -1,0 +1,81 @@
+package rollout
+
+// deriveSteps asks for whatever the journal says and the world does not show yet.
+func (r *round) deriveSteps() {
+	if !r.timed {
+		r.Wait = Wait{}
+	}
+	r.deriveJoining()
+	if r.Outcome != "" {
+		r.Drains = nil
+		return
+	}
+	for _, l := range r.Launches {
+		if !l.Dropped && l.Instance == "" {
+			r.take(Start{l.Launch})
+		}
+	}
+	for _, g := range r.Goal.Groups {
+		if group, exists := r.seen.Group(g.Name); exists && group.Revision != r.pin(g) {
+			r.take(Pin{Group: g.Name, Revision: r.pin(g)})
+		}
+	}
+	for _, i := range r.seen.Instances {
+		if _, spared := r.instances[i.ID]; i.Live() && !spared {
+			r.take(Terminate{Instance: i.ID})
+		}
+	}
+	if r.apiUp() && !r.failed {
+		r.Drains = r.draining
+		r.deriveMarks()
+	}
+}
+
+// deriveJoining lists the instances that may join, and whose Nodes the agents keep closed to workloads.
+func (r *round) deriveJoining() {
+	r.Orders.Joining = nil
+	for _, l := range r.Launches {
+		i, live := r.instances[l.Instance]
+		if live && l.Phase == Joining && !(i.InGroup && r.Stage == Finish) {
+			r.Orders.Joining = append(r.Orders.Joining, i.ID)
+		}
+	}
+}
+
+func (r *round) deriveMarks() {
+	for _, i := range r.seen.Instances {
+		node, joined := r.seen.Nodes[i.ID]
+		if _, live := r.instances[i.ID]; !live || !joined {
+			continue
+		}
+		_, draining := r.draining[i.ID]
+		l := r.launch(i.ID)
+		marks := Marks{Cordoned: draining, Avoided: r.avoided[i.ID], Probed: l != nil && r.probed(*l)}
+		if marks != node.Marks {
+			r.Marked = r.Marked || marks != Marks{} && !node.Unproven
+			r.take(Mark{Node: i.ID, Marks: marks})
+		}
+	}
+}
+
+// pin returns the revision that a group may launch by itself: the new one only once it is proven.
+func (r *round) pin(g Group) string {
+	proven := r.Stage == Waves || r.Stage == Finish
+	if g.ControlPlane {
+		proven = r.Committed
+	}
+	if proven {
+		return r.target(g)
+	}
+	return g.From
+}
+
+// pinned reports whether the control-plane groups, or the worker groups, are seen to have their pins.
+func (r *round) pinned(controlPlane bool) bool {
+	for _, g := range r.Goal.groups(controlPlane) {
+		if group, exists := r.seen.Group(g.Name); exists && group.Revision != r.pin(g) {
+			return r.await("", "group %s to be pinned", g.Name)
+		}
+	}
+	return true
+}

@@ -1,0 +1,188 @@
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/prusik-k8s/prusik/internal/control"
+	"github.com/prusik-k8s/prusik/internal/fleet"
+)
+
+// start writes down a launch. A seat's instance gets a new volume.
+func (r *round) start(purpose Purpose, group, revision, subnet, volume string) *Launch {
+	token := fmt.Sprintf("%s-%d", r.ID, len(r.Launches)+1)
+	l := Launch{Purpose: purpose, Phase: Booting, Since: r.now}
+	l.Launch = fleet.Launch{Token: token, Group: group, Revision: revision, Subnet: subnet, Volume: volume}
+	if purpose == ForSeat {
+		l.Volume, l.NewVolume = fleet.VolumeName(token), true
+	}
+	r.Launches = append(r.Launches, l)
+	return &r.Launches[len(r.Launches)-1]
+}
+
+// count counts the launches that are still of use and that match.
+func (r *round) count(match func(Launch) bool) int {
+	n := 0
+	for _, l := range r.Launches {
+		if !l.Dropped && match(l) {
+			n++
+		}
+	}
+	return n
+}
+
+func (r *round) letJoin(l *Launch) {
+	if l.Phase == Tested {
+		l.Phase, l.Since = Joining, r.now
+	}
+}
+
+// watchLaunches follows every new instance from its launch to the end of the roll.
+func (r *round) watchLaunches() {
+	for n := range r.Launches {
+		l := &r.Launches[n]
+		if l.Dropped {
+			continue
+		}
+		if fault := r.judge(l); fault != "" {
+			l.drop(r.now)
+			name := cmp.Or(l.Instance, "the new instance")
+			r.fail(Cause{Message: fmt.Sprintf("%s of group %s %s", name, l.Group, fault), Instance: l.Instance})
+		}
+	}
+}
+
+// judge brings a launch up to date, and returns what is wrong with it for good.
+func (r *round) judge(l *Launch) string {
+	if l.Instance == "" {
+		refusal := r.seen.LaunchErrors[l.Token]
+		if r.ailing(l, refusal != "") || r.late(l) {
+			return "was not launched: " + cmp.Or(refusal, "the cloud does not list it")
+		}
+		return ""
+	}
+	i, live := r.instances[l.Instance]
+	if !live {
+		return r.judgeLoss(l)
+	}
+	report := r.seen.Reports[i.ID]
+	switch {
+	case i.State == fleet.Impaired:
+		return "fails its reachability check: its image does not boot"
+	case report.Failure != "":
+		return "failed: " + report.Failure
+	case l.Phase == Booting:
+		return r.judgeBoot(l, i)
+	case l.Phase != Tested && (l.Purpose == ForWorker || l.Purpose == ForScout):
+		return r.judgeNode(l, i)
+	}
+	return ""
+}
+
+func (r *round) judgeLoss(l *Launch) string {
+	reclaimed := slices.ContainsFunc(r.seen.Instances, func(i fleet.Instance) bool { return i.ID == l.Instance && i.Reclaimed })
+	if !reclaimed && !slices.Contains(r.Doomed, l.Instance) {
+		return "has died"
+	}
+	l.drop(r.now)
+	return ""
+}
+
+func (r *round) judgeBoot(l *Launch, i fleet.Instance) string {
+	report := r.seen.Reports[i.ID]
+	if l.Purpose == ForRevival {
+		m := r.Orders.Member(l.Volume)
+		if i.Volume == l.Volume {
+			l.Phase = Joining
+			return ""
+		}
+		if _, taken := r.holder(*m); taken || m.Role == control.Gone {
+			l.drop(r.now) // the group's own replacement was quicker, or etcd did without
+			return ""
+		}
+	} else if report.Tested {
+		l.Phase, l.SickSince = Tested, time.Time{}
+		r.logf("%s of %s has passed its self-test", i.ID, i.Group)
+		return ""
+	}
+	if r.late(l) {
+		return "did not boot in time: " + cmp.Or(report.Problem, "its agent has not reported")
+	}
+	return ""
+}
+
+// judgeNode asks for positive evidence from a worker, and keeps asking.
+func (r *round) judgeNode(l *Launch, i fleet.Instance) string {
+	if !r.Goal.CloudOnly && !r.apiUp() {
+		// With the API away every worker looks ill, and none is to blame.
+		l.HealthySince, l.SickSince = time.Time{}, time.Time{}
+		if r.now.Sub(l.Since) > r.Goal.Pace.Grace {
+			l.Since = r.now
+		}
+		return ""
+	}
+	if failure := r.seen.Nodes[i.ID].TrafficError; failure != "" && r.probed(*l) {
+		return "does not pass traffic: " + failure
+	}
+	ailment := r.ailment(*l, i)
+	if ailment == "" {
+		if !l.Worked {
+			r.logf("%s of %s has joined", i.ID, i.Group)
+		}
+		if l.HealthySince.IsZero() {
+			l.HealthySince = r.now
+		}
+		l.Worked, l.SickSince = true, time.Time{}
+		return ""
+	}
+	l.HealthySince = time.Time{}
+	if l.Worked && r.ailing(l, true) {
+		return "failed after it had joined: " + ailment
+	}
+	if l.Phase == Joining && r.late(l) && !l.Worked {
+		return "did not join in time: " + ailment
+	}
+	return ""
+}
+
+// ailment says why a worker does not count as healthy now.
+func (r *round) ailment(l Launch, i fleet.Instance) string {
+	if !i.InGroup { // once in its group, an agent stops reporting at short intervals
+		report, heard := r.report(i.ID)
+		switch {
+		case !heard:
+			return "its agent has fallen silent"
+		case report.Problem != "" || !report.Joined:
+			return cmp.Or(report.Problem, "it has no Node yet")
+		}
+	}
+	switch node := r.seen.Nodes[i.ID]; {
+	case r.Goal.CloudOnly:
+	case !node.Ready:
+		return "its Node is not ready"
+	case r.probed(l) && !node.Traffic:
+		return "its probe pod has not passed traffic"
+	}
+	return ""
+}
+
+// probed reports whether an instance is to pass test traffic now.
+func (r *round) probed(l Launch) bool {
+	return !l.Dropped && l.Phase == Joining && !r.Baseline.NoDNS && r.Pausing == nil &&
+		(l.Purpose == ForScout || l.Canary && r.Stage == Canary)
+}
+
+// ailing keeps the clock on an ailment, and reports whether it has outlasted the grace.
+func (r *round) ailing(l *Launch, sick bool) bool {
+	switch {
+	case !sick:
+		l.SickSince = time.Time{}
+	case l.SickSince.IsZero():
+		l.SickSince = r.now
+	}
+	return sick && r.now.Sub(l.SickSince) > r.Goal.Pace.Grace
+}
+
+func (r *round) late(l *Launch) bool { return r.now.Sub(l.Since) > r.Goal.Pace.Timeout }

@@ -1,0 +1,183 @@
+// Package rollout decides what a roll does next, and drives it.
+//
+// Next is a pure function from what was written down and what is observed to what is written down
+// next and the steps that are then safe. Going forward, resuming after a crash and going back are
+// all the same code: each looks at the world and moves it one step towards a target.
+package rollout
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/prusik-k8s/prusik/internal/control"
+	"github.com/prusik-k8s/prusik/internal/fleet"
+)
+
+// Decision is what Next returns. The record must be saved before any step is taken.
+type Decision struct {
+	Record
+	Steps []Step
+	// Waiting says what the roll is waiting for.
+	Waiting string
+}
+
+// Next decides what is safe now. It does no I/O and changes none of its arguments.
+func Next(record Record, seen Observed, now time.Time) Decision {
+	if record.Outcome != "" {
+		return Decision{Record: record}
+	}
+	r := newRound(record, seen, now)
+	r.Orders.Watched = true
+	r.watchLaunches()
+	r.watchProbes()
+	switch {
+	case r.failed: // the next round starts from what the failure changed
+	case r.Pausing != nil:
+		r.comeToRest()
+	default:
+		r.advance()
+	}
+	r.deriveSteps()
+	if !reflect.DeepEqual(r.Orders, record.Orders) {
+		r.Orders.Seq++
+	}
+	return Decision{Record: r.Record, Steps: r.steps, Waiting: r.waiting}
+}
+
+// round is the working state of one call of Next.
+type round struct {
+	Record
+	seen Observed
+	now  time.Time
+
+	// instances holds the live ones that are not doomed; byGroup has them in the cloud's order.
+	instances map[string]fleet.Instance
+	byGroup   map[string][]fleet.Instance
+	// launchOf gives an instance's index in Launches.
+	launchOf map[string]int
+	forced   map[string]bool
+
+	steps    []Step
+	waiting  string
+	timed    bool
+	failed   bool
+	blocked  bool
+	draining map[string]Drain
+	avoided  map[string]bool
+}
+
+func newRound(record Record, seen Observed, now time.Time) *round {
+	r := &round{
+		Record: Record{Journal: record.clone(), Orders: record.Orders.Clone()},
+		seen:   seen, now: now,
+		instances: make(map[string]fleet.Instance, len(seen.Instances)),
+		byGroup:   map[string][]fleet.Instance{},
+		launchOf:  make(map[string]int, len(record.Launches)),
+		forced:    setOf(record.Goal.Forced),
+		avoided:   map[string]bool{},
+	}
+	byToken := make(map[string]int, len(r.Launches))
+	for n, l := range r.Launches {
+		byToken[l.Token] = n
+	}
+	doomed := setOf(r.Doomed)
+	for _, i := range seen.Instances {
+		if n, ours := byToken[i.Token]; ours {
+			r.Launches[n].Instance = i.ID
+			r.launchOf[i.ID] = n
+		}
+		if i.Live() && !doomed[i.ID] {
+			r.instances[i.ID] = i
+			r.byGroup[i.Group] = append(r.byGroup[i.Group], i)
+		}
+	}
+	return r
+}
+
+// launch returns the launch that made an instance, or nil. The pointer is good until the next launch is added.
+func (r *round) launch(instance string) *Launch {
+	if n, ours := r.launchOf[instance]; ours {
+		return &r.Launches[n]
+	}
+	return nil
+}
+
+// fits reports whether an instance is what its group is to end with.
+func (r *round) fits(i fleet.Instance, g Group) bool {
+	if r.forced[i.ID] && r.forward(g) {
+		return false
+	}
+	return i.Revision == r.target(g) && !slices.Contains(r.Blamed, i.ID)
+}
+
+// report returns an instance's report, unless the instance has gone or fallen silent.
+func (r *round) report(instance string) (control.Report, bool) {
+	report, ok := r.seen.Reports[instance]
+	if _, live := r.instances[instance]; !ok || !live || r.now.Sub(report.Heard) > r.Goal.Pace.Grace {
+		return control.Report{}, false
+	}
+	return report.Report, true
+}
+
+// apiUp reports whether what is known of Nodes is current, and steps on them can be taken.
+func (r *round) apiUp() bool {
+	return !r.Goal.CloudOnly && r.seen.Nodes != nil && r.seen.API.Error == "" &&
+		r.now.Sub(r.seen.API.LastSuccess) <= r.Goal.Pace.Grace
+}
+
+func (r *round) take(step Step) { r.steps = append(r.steps, step) }
+
+func (r *round) logf(format string, args ...any) { r.log(r.now, fmt.Sprintf(format, args...)) }
+
+// note says what the roll waits for, where a launch's or a drain's own clock limits the wait.
+// Like every way of waiting it returns false, for "not done".
+func (r *round) note(format string, args ...any) bool {
+	if r.waiting == "" {
+		r.waiting = fmt.Sprintf(format, args...)
+	}
+	return false
+}
+
+// overdue notes a wait and reports whether it has lasted too long. One wait a round is timed.
+func (r *round) overdue(what string) bool {
+	r.note("%s", what)
+	if r.timed {
+		return false
+	}
+	r.timed = true
+	if r.Wait.For != what {
+		r.Wait = Wait{For: what, Since: r.now}
+	}
+	return r.now.Sub(r.Wait.Since) > r.Goal.Pace.Timeout+r.Goal.Pace.Soak
+}
+
+// await waits for a condition, and fails when it does not come. The blame is then on instance, if given.
+func (r *round) await(instance, format string, args ...any) bool {
+	what := fmt.Sprintf(format, args...)
+	if r.overdue(what) {
+		message := "timed out waiting for " + what
+		if problem := r.seen.Reports[instance].Problem; problem != "" {
+			message += ": " + problem
+		}
+		r.fail(Cause{Message: message, Instance: instance})
+	}
+	return false
+}
+
+// awaitAPI waits for the API. An outage that the roll did not cause is no reason to turn back.
+func (r *round) awaitAPI() bool {
+	if r.overdue("the Kubernetes API") {
+		r.pause(Pause{Cause: Cause{Message: "nodes cannot be drained without the Kubernetes API (--cloudonly goes on without): " + r.seen.API.Error}})
+	}
+	return false
+}
+
+func setOf(items []string) map[string]bool {
+	set := make(map[string]bool, len(items))
+	for _, item := range items {
+		set[item] = true
+	}
+	return set
+}

@@ -1,0 +1,169 @@
+package rollout
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/prusik-k8s/prusik/internal/control"
+	"github.com/prusik-k8s/prusik/internal/fleet"
+)
+
+// drain empties an instance's node and reports whether it is empty. It never forces:
+// a drain that does not end pauses the roll.
+func (r *round) drain(i fleet.Instance) bool {
+	if r.Goal.CloudOnly || i.State == fleet.Impaired {
+		return true
+	}
+	if !r.apiUp() {
+		if l := r.launch(i.ID); l != nil && l.Phase != Accepted {
+			return true // it was never open to workloads
+		}
+		return r.awaitAPI()
+	}
+	node, joined := r.seen.Nodes[i.ID]
+	if !joined || node.Dead {
+		return true
+	}
+	drain, begun := r.Drains[i.ID]
+	if !begun {
+		drain.Since = r.now
+		if !node.Unproven {
+			r.logf("draining %s of %s", i.ID, i.Group)
+		}
+	}
+	status := node.Drain
+	if status == nil || !status.Stuck {
+		drain.StuckSince = time.Time{}
+	} else if drain.StuckSince.IsZero() {
+		drain.StuckSince = r.now
+	}
+	if r.draining == nil {
+		r.draining = map[string]Drain{}
+	}
+	r.draining[i.ID] = drain
+
+	// The pods of an instance that has failed may never finish stopping.
+	if node.Marks.Cordoned && status != nil && status.Pods == 0 && (status.Leaving == 0 || slices.Contains(r.Blamed, i.ID)) {
+		return true
+	}
+	if node.Marks.Cordoned {
+		r.take(Evict{Node: i.ID})
+	}
+	stuck := !drain.StuckSince.IsZero() && r.now.Sub(drain.StuckSince) > r.Goal.Pace.Grace
+	if (stuck || r.now.Sub(drain.Since) > r.Goal.Pace.Drain) && !r.blocked {
+		why := "its pods or volumes have not left in time"
+		if status != nil && status.Blocker != "" {
+			why = status.Blocker
+		}
+		r.blocked = true
+		r.pause(Pause{Cause: Cause{Message: fmt.Sprintf("node %s cannot be drained: %s", i.ID, why)}, Shed: true})
+	}
+	return r.note("node %s to drain", i.ID)
+}
+
+// dead reports whether an instance is known to do no work.
+func (r *round) dead(i fleet.Instance) bool {
+	return i.State == fleet.Impaired || r.seen.Nodes[i.ID].Dead
+}
+
+func (r *round) doom(i fleet.Instance, why string) {
+	r.Doomed = append(r.Doomed, i.ID)
+	delete(r.instances, i.ID)
+	r.logf("terminating %s of %s: %s", i.ID, i.Group, why)
+}
+
+// sweep retires the instances outside their groups that have no purpose left, and reports whether all have gone.
+func (r *round) sweep() bool {
+	if r.failed {
+		return false // the journal must first take the console of the instance at fault
+	}
+	swept := true
+	for _, i := range r.seen.Instances {
+		if !i.Live() {
+			continue
+		}
+		if _, spared := r.instances[i.ID]; !spared {
+			swept = r.awaitTidy("%s to terminate", i.ID)
+			continue
+		}
+		if i.InGroup || r.needed(i) {
+			continue
+		}
+		swept = false
+		switch {
+		case !r.drain(i):
+		case i.Balanced:
+			r.awaitTidy("the load balancer to finish with %s", i.ID)
+		default:
+			r.doom(i, "it is no longer needed")
+		}
+	}
+	for _, l := range r.Launches {
+		if l.Dropped && l.Instance == "" && r.now.Sub(l.Since) <= r.Goal.Pace.Grace {
+			swept = r.note("a launch that may yet appear")
+		}
+	}
+	return swept
+}
+
+// needed reports whether an instance outside its group is staged, held or part of etcd.
+func (r *round) needed(i fleet.Instance) bool {
+	if m := r.Orders.Member(i.Volume); m != nil && m.Role != control.Gone {
+		return true
+	}
+	if l := r.launch(i.ID); l != nil {
+		// One that has been in its group and is out again has been replaced in its turn.
+		return !l.Dropped
+	}
+	return i.ControlPlane && i.Volume != "" && !r.Released && r.Stage != Finish
+}
+
+// awaitTidy waits for tidying up, which can fail without the roll itself having failed.
+func (r *round) awaitTidy(format string, args ...any) bool {
+	if r.Stage != Finish && r.Pausing == nil {
+		return false
+	}
+	if what := fmt.Sprintf(format, args...); r.overdue(what) {
+		r.pause(Pause{Cause: Cause{Message: "timed out waiting for " + what}, Halt: true})
+	}
+	return false
+}
+
+// sweepVolumes deletes the volumes that this roll made or emptied and that hold no member. It touches no other.
+func (r *round) sweepVolumes() bool {
+	swept := true
+	for _, volume := range r.seen.Volumes {
+		m := r.Orders.Member(volume)
+		unused := m == nil && slices.ContainsFunc(r.Launches, func(l Launch) bool { return l.NewVolume && l.Volume == volume })
+		attached := len(r.seen.Live(func(i fleet.Instance) bool { return i.Volume == volume })) > 0
+		if (unused || m != nil && m.Role == control.Gone) && !attached {
+			r.take(DeleteVolume{Volume: volume})
+			swept = r.awaitTidy("volume %s to be deleted", volume)
+		}
+	}
+	return swept
+}
+
+// nodesAreClean reports whether Kubernetes shows nothing of the roll any more.
+func (r *round) nodesAreClean() bool {
+	if !r.apiUp() {
+		return r.Goal.CloudOnly || !r.Marked || r.awaitAPI()
+	}
+	for id, node := range r.seen.Nodes {
+		_, live := r.instances[id]
+		if node.Unproven || !live && slices.Contains(r.Doomed, id) {
+			return r.awaitTidy("the roll's nodes and taints to be removed")
+		}
+	}
+	return r.unmarked() || r.awaitTidy("the nodes to be uncordoned")
+}
+
+func (r *round) unmarked() bool {
+	for id, node := range r.seen.Nodes {
+		if _, live := r.instances[id]; live && node.Marks != (Marks{}) {
+			return false
+		}
+	}
+	return true
+}

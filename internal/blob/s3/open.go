@@ -1,0 +1,94 @@
+// Package s3 keeps blobs in an S3 bucket.
+package s3
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/prusik-k8s/prusik/internal/blob"
+)
+
+// fallbackRegion can say where any bucket of the standard partition is.
+const fallbackRegion = "us-east-1"
+
+// Open returns the objects of an S3 bucket under the folder prefix.
+//
+// It is configured as the AWS SDK is, unless S3_ENDPOINT is set: then, as in kops, by
+// S3_REGION, S3_ACCESS_KEY_ID and S3_SECRET_ACCESS_KEY.
+func Open(ctx context.Context, bucket, prefix string) (blob.Bucket, error) {
+	client, err := connect(ctx, bucket)
+	if err != nil {
+		return nil, fmt.Errorf("opening s3://%s: %w", bucket, err)
+	}
+	return blob.Prefixed(&objects{client: client, bucket: bucket}, prefix), nil
+}
+
+func connect(ctx context.Context, bucket string) (*s3.Client, error) {
+	load := []func(*config.LoadOptions) error{config.WithDefaultRegion(fallbackRegion)}
+	if os.Getenv("PRUSIK_OFFLINE") == "1" {
+		load = append(load, config.WithEC2IMDSClientEnableState(imds.ClientDisabled))
+	}
+	cfg, err := config.LoadDefaultConfig(ctx, load...)
+	if err != nil {
+		return nil, err
+	}
+	if endpoint := os.Getenv("S3_ENDPOINT"); endpoint != "" {
+		return connectCompatible(cfg, endpoint)
+	}
+	if cfg.Region, err = findRegion(ctx, s3.NewFromConfig(cfg, tune), bucket); err != nil {
+		return nil, err
+	}
+	return s3.NewFromConfig(cfg, tune), nil
+}
+
+// connectCompatible never falls back to AWS credentials, which are not meant for another service.
+func connectCompatible(cfg aws.Config, endpoint string) (*s3.Client, error) {
+	id, secret := os.Getenv("S3_ACCESS_KEY_ID"), os.Getenv("S3_SECRET_ACCESS_KEY")
+	if id == "" || secret == "" {
+		return nil, errors.New("S3_ENDPOINT needs S3_ACCESS_KEY_ID and S3_SECRET_ACCESS_KEY")
+	}
+	return s3.NewFromConfig(cfg, func(o *s3.Options) {
+		o.BaseEndpoint = &endpoint
+		o.Region = cmp.Or(os.Getenv("S3_REGION"), fallbackRegion)
+		o.Credentials = credentials.NewStaticCredentialsProvider(id, secret, "")
+	}, tune), nil
+}
+
+func tune(o *s3.Options) {
+	// S3 answers so while a write to the key is in flight, and that may be our own lost attempt.
+	o.Retryer = retry.AddWithErrorCodes(o.Retryer, "ConditionalRequestConflict")
+	o.DisableLogOutputChecksumValidationSkipped = true
+	if o.BaseEndpoint != nil { // Other services often lack bucket host names and trailing checksums.
+		o.UsePathStyle = true
+		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+	}
+}
+
+// findRegion needs no permission: S3 names the region in its redirects and refusals too.
+func findRegion(ctx context.Context, client *s3.Client, bucket string) (string, error) {
+	out, err := client.HeadBucket(ctx, &s3.HeadBucketInput{Bucket: &bucket})
+	if err == nil {
+		return cmp.Or(aws.ToString(out.BucketRegion), client.Options().Region), nil
+	}
+	if status(err) == http.StatusNotFound {
+		return "", errors.New("the bucket does not exist")
+	}
+	if reply, ok := errors.AsType[*smithyhttp.ResponseError](err); ok {
+		if region := reply.Response.Header.Get("X-Amz-Bucket-Region"); region != "" {
+			return region, nil
+		}
+	}
+	return "", err
+}

@@ -2,9 +2,6 @@ package rollout
 
 // deriveSteps asks for whatever the journal says and the world does not show yet.
 func (r *round) deriveSteps() {
-	if !r.timed {
-		r.Wait = Wait{}
-	}
 	r.deriveJoining()
 	if r.Outcome != "" {
 		r.Drains = nil
@@ -20,12 +17,16 @@ func (r *round) deriveSteps() {
 			r.take(Pin{Group: g.Name, Revision: r.pin(g)})
 		}
 	}
+	if r.failed {
+		return
+	}
 	for _, i := range r.seen.Instances {
-		if _, spared := r.instances[i.ID]; i.Live() && !spared {
+		// Its node is looked at once more: it may have joined or come back to life since it was doomed.
+		if _, spared := r.instances[i.ID]; i.Live() && !spared && (!r.apiUp() || r.drain(i)) {
 			r.take(Terminate{Instance: i.ID})
 		}
 	}
-	if r.apiUp() && !r.failed {
+	if r.apiUp() {
 		r.Drains = r.draining
 		r.deriveMarks()
 	}
@@ -34,9 +35,8 @@ func (r *round) deriveSteps() {
 // deriveJoining lists the instances that may join, and whose Nodes the agents keep closed to workloads.
 func (r *round) deriveJoining() {
 	r.Orders.Joining = nil
-	for _, l := range r.Launches {
-		i, live := r.instances[l.Instance]
-		if live && l.Phase == Joining && !(i.InGroup && r.Stage == Finish) {
+	for _, i := range r.seen.Instances {
+		if l := r.launch(i.ID); l != nil && i.Live() && l.Phase == Joining && (!i.InGroup || r.Stage != Finish) {
 			r.Orders.Joining = append(r.Orders.Joining, i.ID)
 		}
 	}
@@ -45,7 +45,7 @@ func (r *round) deriveJoining() {
 func (r *round) deriveMarks() {
 	for _, i := range r.seen.Instances {
 		node, joined := r.seen.Nodes[i.ID]
-		if _, live := r.instances[i.ID]; !live || !joined {
+		if !i.Live() || !joined {
 			continue
 		}
 		_, draining := r.draining[i.ID]

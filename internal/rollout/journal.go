@@ -46,6 +46,9 @@ type Journal struct {
 	Stage    Stage     `json:"stage"`
 	Outcome  Outcome   `json:"outcome,omitempty"`
 
+	// Diverted is when the roll last changed hands or direction with steps that may have been under way.
+	Diverted time.Time `json:"diverted,omitzero"`
+
 	// Committed says that control-plane groups launch the new revision.
 	Committed bool `json:"committed,omitempty"`
 	// Released says that the old control-plane instances are no longer held.
@@ -138,6 +141,8 @@ type Launch struct {
 	Instance string    `json:"instance,omitempty"`
 	Phase    Phase     `json:"phase"`
 	Since    time.Time `json:"since"`
+	// Admitted says that the worker's group has been asked to take it.
+	Admitted bool `json:"admitted,omitempty"`
 	// Dropped says that the roll has no more use for the instance.
 	Dropped bool `json:"dropped,omitempty"`
 	// Worked says that the instance has been healthy; HealthySince and SickSince date its present state.
@@ -175,6 +180,9 @@ func Begin(id string, goal Goal, baseline Baseline, now time.Time) Journal {
 // and is held against nobody, so every clock starts again.
 func (j Journal) Resume(now time.Time) Journal {
 	j = j.clone()
+	if j.Outcome == "" {
+		j.Diverted = now
+	}
 	j.Outcome, j.Pausing, j.Setbacks = "", nil, 0
 	j.Wait, j.CleanSince = Wait{}, time.Time{}
 	for id := range j.Drains {
@@ -237,6 +245,9 @@ func (j *Journal) turnBack(cause Cause, now time.Time) {
 	j.Undoing = &cause
 	j.enter(Undo, now)
 	j.log(now, "turning back: "+cause.Message)
+	if j.Committed { // no pin moves before that
+		j.Diverted = now
+	}
 	if !j.PastReturn() {
 		j.Released = false
 	}

@@ -83,7 +83,8 @@ func (r *round) judge(l *Launch) string {
 
 func (r *round) judgeLoss(l *Launch) string {
 	reclaimed := slices.ContainsFunc(r.seen.Instances, func(i fleet.Instance) bool { return i.ID == l.Instance && i.Reclaimed })
-	if !reclaimed && !slices.Contains(r.Doomed, l.Instance) {
+	// The death of a worker that has passed its checks and entered its group looks just like a scale-in.
+	if !reclaimed && !l.Admitted && !slices.Contains(r.Doomed, l.Instance) {
 		return "has died"
 	}
 	l.drop(r.now)

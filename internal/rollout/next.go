@@ -40,6 +40,9 @@ func Next(record Record, seen Observed, now time.Time) Decision {
 		r.advance()
 	}
 	r.deriveSteps()
+	if !r.timed {
+		r.Wait = Wait{}
+	}
 	if !reflect.DeepEqual(r.Orders, record.Orders) {
 		r.Orders.Seq++
 	}
@@ -106,10 +109,13 @@ func (r *round) launch(instance string) *Launch {
 
 // fits reports whether an instance is what its group is to end with.
 func (r *round) fits(i fleet.Instance, g Group) bool {
-	if r.forced[i.ID] && r.forward(g) {
+	if slices.Contains(r.Blamed, i.ID) {
 		return false
 	}
-	return i.Revision == r.target(g) && !slices.Contains(r.Blamed, i.ID)
+	if r.forced[i.ID] { // an undo leaves it as the roll found it, whatever its revision
+		return !r.forward(g)
+	}
+	return i.Revision == r.target(g)
 }
 
 // report returns an instance's report, unless the instance has gone or fallen silent.

@@ -21,6 +21,9 @@ func (r *round) prove() bool {
 			r.letJoin(l)
 		}
 	}
+	if !r.Goal.CloudOnly && !r.apiUp() {
+		return r.await("", "the Kubernetes API")
+	}
 	if !r.soaked(func(l Launch) bool { return l.Purpose == ForScout }, "scout") {
 		return false
 	}

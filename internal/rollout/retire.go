@@ -62,6 +62,11 @@ func (r *round) drain(i fleet.Instance) bool {
 	return r.note("node %s to drain", i.ID)
 }
 
+func (r *round) drainBegun(instance string) bool {
+	_, begun := r.Drains[instance]
+	return begun
+}
+
 // dead reports whether an instance is known to do no work.
 func (r *round) dead(i fleet.Instance) bool {
 	return i.State == fleet.Impaired || r.seen.Nodes[i.ID].Dead
@@ -91,7 +96,9 @@ func (r *round) sweep() bool {
 			continue
 		}
 		swept = false
-		switch {
+		switch l := r.launch(i.ID); {
+		case l != nil && l.Admitted && r.now.Sub(l.Since) <= r.Goal.Pace.Grace:
+			r.note("an admission that may yet show")
 		case !r.drain(i):
 		case i.Balanced:
 			r.awaitTidy("the load balancer to finish with %s", i.ID)

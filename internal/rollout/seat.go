@@ -23,7 +23,7 @@ func (r *round) swapControlPlane() bool {
 	if len(seats) == 0 {
 		return true
 	}
-	if r.Goal.Emulates() && !r.Committed {
+	if r.Goal.Emulates() && !r.Committed && !r.Released {
 		r.Orders.Emulate = r.Goal.From.Version.Minor
 	}
 	r.revive()
@@ -36,6 +36,20 @@ func (r *round) swapControlPlane() bool {
 	for _, g := range append(broken, seats...) {
 		if !r.settle(g) {
 			return false
+		}
+	}
+	return true
+}
+
+// keepSeats mends a seat that has come apart after the swap. It asks nothing of the agents while none has.
+func (r *round) keepSeats() bool {
+	for _, g := range r.seats() {
+		keeper := r.keeper(g)
+		if keeper == nil || keeper.Role != control.Voter || !keeper.Serve || len(r.members(g)) > 1 {
+			return r.swapControlPlane()
+		}
+		if holder, _ := r.holder(*keeper); !holder.InGroup {
+			return r.swapControlPlane()
 		}
 	}
 	return true
@@ -99,10 +113,8 @@ func (r *round) enlist(g Group) bool {
 	if replacement, healing := r.healing(g); healing {
 		return r.await(replacement, "group %s to put a new instance on its volume", g.Name)
 	}
-	for _, m := range r.members(g) {
-		if m.Role == control.Learner { // etcd has room for only one
-			return r.dismiss(m)
-		}
+	if surplus := r.surplus(g); surplus != nil {
+		return r.dismiss(surplus)
 	}
 	candidate, ready := r.candidate(g)
 	if !ready {
@@ -131,18 +143,49 @@ func (r *round) enlist(g Group) bool {
 	return false
 }
 
+// surplus returns the member that must go before a seat can take another: a learner, since etcd has
+// room for only one, or the less useful of two voters.
+func (r *round) surplus(g Group) *control.Member {
+	members := r.members(g)
+	if len(members) == 0 || len(members) == 1 && members[0].Role == control.Voter {
+		return nil
+	}
+	return slices.MinFunc(members, func(a, b *control.Member) int { return r.usefulness(*a) - r.usefulness(*b) })
+}
+
+func (r *round) usefulness(m control.Member) int {
+	holder, _ := r.holder(m)
+	report, _ := r.report(holder.ID)
+	score := 0
+	for _, merit := range []bool{m.Role == control.Voter, r.healthy(m), m.Serve && report.API.Serving, m.Serve, holder.InGroup} {
+		if score *= 2; merit {
+			score++
+		}
+	}
+	return score
+}
+
 // healing reports whether the group's own replacement for a lost instance is about to make a keeper.
 func (r *round) healing(g Group) (replacement string, healing bool) {
 	orphaned := slices.ContainsFunc(r.members(g), func(m *control.Member) bool {
 		_, held := r.holder(*m)
 		return m.Role == control.Voter && !held && slices.Contains(r.seen.Volumes, m.Volume)
 	})
+	i, filled := r.occupant(g)
+	if !filled {
+		return "", orphaned && r.pin(g) == r.target(g)
+	}
+	return i.ID, orphaned && i.Volume == "" && i.State == fleet.Running && r.fits(i, g)
+}
+
+// occupant returns the instance that a seat's group counts as its own.
+func (r *round) occupant(g Group) (fleet.Instance, bool) {
 	for _, i := range r.byGroup[g.Name] {
-		if orphaned && i.InGroup && i.Volume == "" && i.State == fleet.Running && r.fits(i, g) {
-			return i.ID, true
+		if i.InGroup {
+			return i, true
 		}
 	}
-	return "", false
+	return fleet.Instance{}, false
 }
 
 // candidate returns an instance that is ready to take a seat: a staged one, or one that was held.
@@ -150,7 +193,7 @@ func (r *round) healing(g Group) (replacement string, healing bool) {
 func (r *round) candidate(g Group) (fleet.Instance, bool) {
 	for _, i := range r.byGroup[g.Name] {
 		m, l := r.Orders.Member(i.Volume), r.launch(i.ID)
-		staged := l != nil && !l.Dropped && l.Purpose == ForSeat && l.Phase != Booting && m == nil
+		staged := l != nil && !l.Dropped && l.Purpose == ForSeat && l.Phase != Booting && i.Volume == l.Volume && m == nil
 		held := m != nil && m.Role == control.Gone
 		if _, heard := r.report(i.ID); heard && (staged || held) && i.State == fleet.Running && r.fits(i, g) {
 			return i, true
@@ -208,13 +251,8 @@ func (r *round) admit(g Group, holder fleet.Instance) bool {
 	if holder.InGroup {
 		return true
 	}
-	step := Admit{New: holder.ID}
-	for _, i := range r.byGroup[g.Name] {
-		if i.InGroup {
-			step.Old = i.ID
-		}
-	}
-	r.take(step)
+	old, _ := r.occupant(g)
+	r.take(Admit{New: holder.ID, Old: old.ID})
 	return r.await("", "%s to enter group %s", holder.ID, g.Name)
 }
 

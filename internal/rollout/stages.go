@@ -10,6 +10,7 @@ import (
 func (r *round) advance() {
 	var done bool
 	var next Stage
+	seated := !r.Released || r.keepSeats()
 	switch r.Stage {
 	case Snapshot:
 		done, next = r.snapshot(), Staging
@@ -26,11 +27,11 @@ func (r *round) advance() {
 	case Canary:
 		done, next = r.proveCanaries(), Waves
 	case Waves:
-		done, next = r.replaceWorkers(), Finish
+		done, next = r.replaceWorkers() && r.undisturbed(), Finish
 	case Undo:
-		done, next = r.undo(), Finish
+		done, next = r.undo() && r.undisturbed(), Finish
 	case Finish:
-		r.finish()
+		r.finish(seated)
 		return
 	}
 	r.sweep()
@@ -154,35 +155,35 @@ func (r *round) release(side Side) bool {
 	return true
 }
 
-// undo goes back in the order that skew demands: workers, add-ons, control plane.
+// undo takes the control plane and the workers back side by side, since either may be what keeps the
+// other from working. Skew allows it: no kubelet moves up before the point of no return.
 func (r *round) undo() bool {
-	if r.PastReturn() {
-		return r.commit() && r.replaceWorkers()
-	}
-	if r.Released {
-		return r.replaceWorkers()
-	}
-	// Without the API the workers must wait, and the old control plane may be what brings it back.
-	if r.apiUp() || r.Goal.CloudOnly {
-		if !r.replaceWorkers() {
-			return false
-		}
-	}
+	controlPlane := r.Released || r.PastReturn() && r.commit() || !r.PastReturn() && r.restore()
+	return r.replaceWorkers() && controlPlane
+}
+
+// restore brings back the old add-ons and the old control plane.
+func (r *round) restore() bool {
 	r.Orders.Addons = r.Goal.From.Addons
 	if r.pinned(true) && r.swapControlPlane() && r.applyAddons(r.Goal.From) && r.release(r.Goal.From) {
 		r.Orders.Emulate = 0
 	}
-	return false
+	return r.Released
+}
+
+// undisturbed reports whether every step that the roll no longer wants has had time to land and be seen.
+func (r *round) undisturbed() bool {
+	return r.now.Sub(r.Diverted) > r.Goal.Pace.Grace || r.note("steps that may still be under way")
 }
 
 // finish removes everything that was only there for the roll.
-func (r *round) finish() {
+func (r *round) finish(seated bool) {
 	for n := range r.Launches {
-		if l := &r.Launches[n]; !r.instances[l.Instance].InGroup {
+		if l := &r.Launches[n]; seated && !r.instances[l.Instance].InGroup {
 			l.drop(r.now)
 		}
 	}
-	if !r.sweep() || !r.sweepVolumes() || !r.nodesAreClean() {
+	if !r.sweep() || !seated || !r.sweepVolumes() || !r.nodesAreClean() {
 		return
 	}
 	r.Orders.Snapshot = ""

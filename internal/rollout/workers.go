@@ -33,7 +33,7 @@ func (r *round) replaceGroup(g Group) bool {
 		r.avoided[i.ID] = true
 	}
 	r.swapPairs(g, fresh)
-	short := r.spendUnavailable(g, unpaired)
+	short := r.spendUnavailable(g, outdated, unpaired)
 	if len(outdated) > 0 && len(fresh) > 0 || len(r.draining) > 0 && len(outdated) > 0 {
 		return r.note("%d instances of %s to be replaced", len(outdated), g.Name)
 	}
@@ -146,7 +146,7 @@ func (r *round) swapPairs(g Group, fresh []int) {
 		l.Phase = Accepted
 		if r.seen.Nodes[l.Instance].Unproven && !r.Goal.CloudOnly {
 			r.await(l.Instance, "node %s to be opened to workloads", l.Instance)
-		} else if _, begun := r.Drains[l.Replaces]; begun {
+		} else if r.drainBegun(l.Replaces) {
 			ready = slices.Insert(ready, 0, l)
 		} else {
 			ready = append(ready, l)
@@ -154,6 +154,7 @@ func (r *round) swapPairs(g Group, fresh []int) {
 	}
 	for _, l := range ready[:min(len(ready), max(g.Surge, 1))] {
 		if r.drain(r.instances[l.Replaces]) {
+			l.Admitted = true
 			r.take(Admit{New: l.Instance, Old: l.Replaces})
 			r.await("", "%s to enter group %s", l.Instance, g.Name)
 		}
@@ -162,29 +163,25 @@ func (r *round) swapPairs(g Group, fresh []int) {
 
 // spendUnavailable retires instances that have no replacement yet, as far as the user's maxUnavailable
 // allows; the group then launches the new revision itself. It returns how many the group is short.
-func (r *round) spendUnavailable(g Group, unpaired []fleet.Instance) int {
+func (r *round) spendUnavailable(g Group, outdated, unpaired []fleet.Instance) int {
 	if g.Unavailable == 0 {
 		return 0
 	}
 	group, _ := r.seen.Group(g.Name)
 	short := group.Size
 	for _, i := range r.byGroup[g.Name] {
-		// Members that were broken before the roll are not its doing.
-		if i.InGroup && (i.Launched.Before(r.Started) || !r.fits(i, g) || r.works(i)) {
+		if i.InGroup && r.available(i) {
 			short--
 		}
 	}
 	short = max(short, 0)
-	for _, i := range unpaired {
-		if _, begun := r.Drains[i.ID]; begun {
-			short++
+	// Drains that have begun come first, and go on even if a replacement has since been launched.
+	begun := slices.DeleteFunc(slices.Clone(outdated), func(i fleet.Instance) bool { return !r.drainBegun(i.ID) })
+	for _, i := range append(begun, unpaired...) {
+		if _, covered := r.draining[i.ID]; covered || r.instances[i.ID].ID == "" || r.available(i) && short >= g.Unavailable {
+			continue
 		}
-	}
-	for _, i := range unpaired {
-		if _, begun := r.Drains[i.ID]; !begun {
-			if short >= g.Unavailable {
-				continue
-			}
+		if r.available(i) {
 			short++
 		}
 		if r.drain(i) {
@@ -193,6 +190,9 @@ func (r *round) spendUnavailable(g Group, unpaired []fleet.Instance) int {
 	}
 	return short
 }
+
+// available reports whether a member counts towards its group's size. One that was broken before the roll is not its doing.
+func (r *round) available(i fleet.Instance) bool { return i.Launched.Before(r.Started) || r.works(i) }
 
 func (r *round) works(i fleet.Instance) bool {
 	if r.Goal.CloudOnly {

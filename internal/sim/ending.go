@@ -10,9 +10,9 @@ import (
 // checkEnding holds the cluster, once at rest, to what the outcome says of it.
 func (w *world) checkEnding() {
 	j := w.record.Journal
-	if j.Outcome == rollout.Halted {
+	if !j.Over() {
 		if len(w.serving) == 0 && !w.seatHit {
-			w.violate(Promise, "the roll has halted with the cluster down")
+			w.violate(Promise, "the roll is %s with the cluster down", j.Outcome)
 		}
 		return
 	}

@@ -159,7 +159,7 @@ func (w *world) readOutcome() {
 	}
 	w.result.Stops = append(w.result.Stops, w.record.Journal)
 	w.checkStop()
-	if w.record.Outcome == rollout.Halted && w.hopeless() {
+	if w.hopeless() && w.interrupted == nil && !w.blocked {
 		w.ended = true
 		return
 	}

@@ -19,6 +19,8 @@ type Report struct {
 	Failure string `json:"failure,omitempty"`
 
 	// The rest comes from control-plane instances only.
+	// DataLost says that the volume no longer has the data of its member.
+	DataLost bool                        `json:"dataLost,omitempty"`
 	Etcd     [len(EtcdClusters)]EtcdView `json:"etcd,omitzero"`
 	API      APIStatus                   `json:"api,omitzero"`
 	Snapshot Result                      `json:"snapshot,omitzero"`

@@ -27,6 +27,7 @@ type Instance struct {
 	// Revision names the revision.Node that the instance was launched from.
 	Revision string     `json:"revision"`
 	Subnet   string     `json:"subnet"`
+	Zone     string     `json:"zone"`
 	Address  netip.Addr `json:"address"`
 	State    State      `json:"state"`
 	// InGroup is false while the instance is staged or held: its group does not count it,

@@ -33,6 +33,24 @@ func Generate(o Options) (*Objects, error) {
 	return objects, nil
 }
 
+// GenerateGroup writes the manifest of one more group. With no subnets given, it uses all that suit its role.
+func GenerateGroup(set *Set, name string, role Role, subnets []string) (*Objects, error) {
+	g := groupPlan{name: name, role: role, size: 1, subnets: subnets}
+	if role == RoleNode {
+		g.size = 2
+	}
+	for _, subnet := range set.Cluster.Spec.Subnets {
+		if subnets == nil && (subnet.Type == SubnetUtility) == (role == RoleBastion) {
+			g.subnets = append(g.subnets, subnet.Name)
+		}
+	}
+	o := Options{Name: set.Cluster.Name()}
+	object, errs := fromBlock(o.object(KindInstanceGroup, name, g.spec()))
+	objects := &Objects{}
+	objects.Add(object)
+	return objects, errs.err()
+}
+
 func (o *Options) object(kind, name string, spec block) block {
 	metadata := block{"name": name}
 	if kind != KindCluster {

@@ -137,6 +137,8 @@ func electedRecipe(block, program string, insecurePort bool) recipe {
 			"kube-api-qps":              "200",
 			"kube-api-burst":            "400",
 			"leader-elect-retry-period": "1s",
+			// With a Lease alone, the agent can hand leadership on when it stops the holder.
+			"leader-elect-resource-lock": "leases",
 		},
 	}
 	if insecurePort {

@@ -12,9 +12,10 @@ const (
 	APIServerPort = 6443
 	ImagesPort    = 3996
 	GossipPort    = 4000
-	// EtcdClientPort and EtcdPeerPort are the main cluster's. The events cluster's are one higher.
+	// These are the main etcd cluster's. The events cluster's are one higher.
 	EtcdClientPort = 4001
 	EtcdPeerPort   = 2380
+	EtcdHTTPPort   = 3994
 )
 
 // Files on an instance. A .pem file holds a certificate and its key.

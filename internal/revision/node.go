@@ -2,6 +2,7 @@ package revision
 
 import (
 	"net/netip"
+	"strings"
 
 	"github.com/prusik-k8s/prusik/internal/asset"
 	"github.com/prusik-k8s/prusik/internal/manifest"
@@ -117,4 +118,10 @@ func (c Cluster) DNSAddress() netip.Addr {
 		address = address.Next()
 	}
 	return address
+}
+
+// FirstType returns the machine type, of which a manifest may list several.
+func (m Machine) FirstType() string {
+	first, _, _ := strings.Cut(m.Type, ",")
+	return strings.TrimSpace(first)
 }

@@ -1,0 +1,34 @@
+VERSION ?= 0.1.0-dev
+CACHE   := $(or $(PRUSIK_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/prusik)
+SEEDS   ?= 100000
+
+export PRUSIK_TOOLS ?= $(CACHE)/tools
+export CGO_ENABLED  := 0
+
+.PHONY: build setup demo test test-unit test-e2e sim lint
+
+build: ## Write the binaries to bin/
+	go build -ldflags '-s -w -X github.com/prusik-k8s/prusik/internal/cli.version=$(VERSION)' -o bin/ ./cmd/...
+
+setup: ## Install the tools and fill the asset cache
+	PRUSIK_OFFLINE= go run ./tools/setup -tools '$(PRUSIK_TOOLS)'
+
+demo: setup build ## Create a cluster, upgrade it under load, and delete it
+	go run ./tools/demo -prusik bin/prusik
+
+test: test-unit test-e2e ## Run every test
+
+test-unit: setup
+	PRUSIK_OFFLINE=1 go test $$(go list ./... | grep -v /test/e2e)
+
+# One cluster at a time: each keeps two cores busy.
+test-e2e: setup build
+	PRUSIK_OFFLINE=1 go test -count=1 -v -timeout 75m ./test/e2e $(if $(RUN),-run '$(RUN)')
+
+sim: ## Check the invariants on many simulated rolls
+	go run ./tools/sim -seeds $(SEEDS)
+
+lint: ## Run golangci-lint and go vet
+	PRUSIK_OFFLINE= go run ./tools/setup -tools '$(PRUSIK_TOOLS)' -lint
+	'$(PRUSIK_TOOLS)/lint/bin/golangci-lint' run ./...
+	go vet ./...

@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/prusik-k8s/prusik/internal/cluster"
+	"github.com/prusik-k8s/prusik/internal/manifest"
+)
+
+// fromFiles makes a command that takes manifests with -f. Arguments after it are more files,
+// which is what a shell makes of -f *.yaml.
+func fromFiles(use, short string, run func(ctx context.Context, files []string) error) *cobra.Command {
+	var files []string
+	cmd := &cobra.Command{Use: use + " -f FILE...", Short: short, Args: cobra.ArbitraryArgs, RunE: func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(files) > 0:
+			return run(cmd.Context(), append(files, args...))
+		case len(args) > 0:
+			return fmt.Errorf("unknown command %q for %q; files are given with -f", args[0], cmd.CommandPath())
+		}
+		return fmt.Errorf("give a manifest with -f FILE, or see `%s --help`", cmd.CommandPath())
+	}}
+	cmd.Flags().StringSliceVarP(&files, "filename", "f", nil, "manifest file, or - for standard input")
+	return cmd
+}
+
+// decodeFiles returns whatever could be decoded, with the errors of all the files.
+func (a *app) decodeFiles(files []string) (*manifest.Objects, error) {
+	all := &manifest.Objects{}
+	var errs []error
+	for _, file := range files {
+		var data []byte
+		var err error
+		if file == "-" {
+			file = "stdin"
+			data, err = io.ReadAll(a.in)
+		} else {
+			data, err = os.ReadFile(file)
+		}
+		if err == nil {
+			var objects *manifest.Objects
+			if objects, err = manifest.Decode(file, data); objects != nil {
+				all.Append(objects)
+			}
+		}
+		errs = append(errs, err)
+	}
+	return all, errors.Join(errs...)
+}
+
+// storeObjects stores all of the objects or none, and lists them.
+func (a *app) storeObjects(ctx context.Context, objects *manifest.Objects, decodeErr error, mode manifest.Mode) error {
+	s, err := a.store(ctx)
+	if err != nil {
+		return err
+	}
+	if err := cluster.Store(ctx, s, objects, decodeErr, mode); err != nil {
+		return fmt.Errorf("nothing was stored:\n%w", err)
+	}
+	done := "Replaced"
+	if mode == manifest.Create {
+		done = "Created"
+	}
+	for _, object := range objects.All() {
+		a.sayf("%s %s/%s", done, strings.ToLower(object.Kind()), object.Name())
+	}
+	return nil
+}
+
+func (a *app) suggestUpdate(objects *manifest.Objects) {
+	for _, name := range objects.ClusterNames() {
+		a.sayf("\nTo deploy these resources, run: prusik update cluster --name %s --yes", name)
+	}
+}

@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/prusik-k8s/prusik/internal/cluster"
+	"github.com/prusik-k8s/prusik/internal/manifest"
+)
+
+func (a *app) getCommand() *cobra.Command {
+	var output *format
+	with := func(show func(context.Context, *cluster.Cluster, format) error) func(context.Context, *cluster.Cluster) error {
+		return func(ctx context.Context, c *cluster.Cluster) error { return show(ctx, c, *output) }
+	}
+	cmd := a.onCluster("get", "Show objects, instances and history", with(a.getAll))
+	output = formatFlag(cmd.PersistentFlags(), asTable)
+	cmd.AddCommand(
+		a.onCluster("all", "Show a cluster and its instance groups", with(a.getAll)),
+		a.onCluster("instances", "Show instances, and why they are out of date", with(a.getInstances)),
+		a.onCluster("backups", "Show etcd's backups", with(a.getBackups)),
+		a.onCluster("revisions", "Show revisions", with(a.getRevisions)),
+		a.onCluster("rollouts", "Show rolls, and how they ended", with(a.getRollouts)),
+		&cobra.Command{
+			Use: "clusters [CLUSTER...]", Aliases: []string{"cluster"}, Short: "Show clusters",
+			RunE: func(cmd *cobra.Command, args []string) error { return a.getClusters(cmd.Context(), args, *output) },
+		},
+		&cobra.Command{
+			Use: "instancegroups [NAME...]", Aliases: []string{"instancegroup", "ig"}, Short: "Show instance groups",
+			RunE: func(cmd *cobra.Command, args []string) error { return a.getGroups(cmd.Context(), args, *output) },
+		},
+	)
+	return cmd
+}
+
+func (a *app) getAll(_ context.Context, c *cluster.Cluster, f format) error {
+	if f != asTable {
+		return a.printObjects(f, c.Set.All(), false)
+	}
+	a.say("Cluster")
+	a.clusterTable([]*manifest.Cluster{c.Set.Cluster})
+	a.say("\nInstance Groups")
+	a.groupTable(c.Set, c.Set.Groups)
+	return nil
+}
+
+func (a *app) getClusters(ctx context.Context, names []string, f format) error {
+	s, err := a.store(ctx)
+	if err != nil {
+		return err
+	}
+	if len(names) == 0 && a.name != "" {
+		names = []string{a.name}
+	}
+	byName := len(names) > 0
+	if !byName {
+		if names, err = s.Names(ctx); err != nil {
+			return err
+		}
+	}
+	if len(names) == 0 {
+		return errors.New("no clusters found in state store " + s.URL)
+	}
+	var clusters []*manifest.Cluster
+	for _, name := range names {
+		set, _, err := s.Manifest(ctx, name)
+		if err != nil {
+			return err
+		}
+		clusters = append(clusters, set.Cluster)
+	}
+	if f != asTable {
+		return a.printObjects(f, objectsOf(clusters), byName)
+	}
+	a.clusterTable(clusters)
+	return nil
+}
+
+func (a *app) getGroups(ctx context.Context, names []string, f format) error {
+	c, err := a.open(ctx, nil)
+	if err != nil {
+		return err
+	}
+	groups := c.Set.Groups
+	if len(names) > 0 {
+		groups = make([]*manifest.InstanceGroup, len(names))
+	}
+	for n, name := range names {
+		if groups[n], err = c.Group(name); err != nil {
+			return err
+		}
+	}
+	if f != asTable {
+		return a.printObjects(f, objectsOf(groups), true)
+	}
+	a.groupTable(c.Set, groups)
+	return nil
+}
+
+func (a *app) clusterTable(clusters []*manifest.Cluster) {
+	var rows [][]string
+	for _, c := range clusters {
+		var zones []string
+		for _, subnet := range c.Spec.Subnets {
+			zones = append(zones, subnet.Zone)
+		}
+		rows = append(rows, []string{c.Name(), c.Spec.CloudProvider, distinct(zones)})
+	}
+	a.table("NAME CLOUD ZONES", rows)
+}
+
+func (a *app) groupTable(set *manifest.Set, groups []*manifest.InstanceGroup) {
+	var rows [][]string
+	for _, g := range groups {
+		var zones []string
+		for _, subnet := range g.Spec.Subnets {
+			zones = append(zones, set.Zone(subnet))
+		}
+		rows = append(rows, append(groupColumns(g), distinct(zones)))
+	}
+	a.table("NAME ROLE MACHINETYPE MIN MAX ZONES", rows)
+}
+
+func groupColumns(g *manifest.InstanceGroup) []string {
+	return []string{g.Name(), string(g.Spec.Role), g.Spec.MachineType, strconv.Itoa(g.Spec.MinSize), strconv.Itoa(g.Spec.MaxSize)}
+}
+
+func distinct(items []string) string {
+	slices.Sort(items)
+	return strings.Join(slices.Compact(items), ",")
+}

@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/prusik-k8s/prusik/internal/cluster"
+	"github.com/prusik-k8s/prusik/internal/manifest"
+)
+
+// rollFlags are shared by the commands that replace instances.
+type rollFlags struct {
+	cmd *cobra.Command
+	cluster.RollOptions
+	yes, interactive bool
+	roles            []string
+}
+
+// The flags of kops's that a roll has no use for, and why.
+const (
+	noSleeping = "a roll waits for conditions, not for time; see --soak"
+	noIgnoring = "a roll never goes on past a failure"
+)
+
+var idleFlags = [][2]string{
+	{"control-plane-interval", noSleeping}, {"node-interval", noSleeping}, {"bastion-interval", noSleeping},
+	{"post-drain-delay", noSleeping}, {"validate-count", noSleeping},
+	{"fail-on-drain-error", noIgnoring}, {"fail-on-validate-error", noIgnoring},
+	{"admin", "a roll's own credential outlasts it"},
+}
+
+// addPace adds the flags that any roll takes.
+func (f *rollFlags) addPace(cmd *cobra.Command) {
+	f.cmd = cmd
+	flags := cmd.Flags()
+	flags.SetNormalizeFunc(oldSpellings)
+	yesFlag(cmd, &f.yes)
+	accessFlags(cmd, &f.Access)
+	flags.BoolVar(&f.CloudOnly, "cloudonly", false, "do without the Kubernetes API: nodes are not drained")
+	flags.StringArrayVar(&f.Probes, "probe", nil, "URL that must keep answering below 400, or the roll is undone")
+	flags.Duration("soak", 0, "how long a new control plane, and then the canaries, must stay healthy (default 5s on local)")
+	flags.Duration("validation-timeout", 0, "longest wait for an instance to boot or join (default 2m on local)")
+	flags.Duration("drain-timeout", 0, "longest wait for a node to drain, after which the roll pauses (default 15m)")
+	for _, idle := range idleFlags {
+		flags.String(idle[0], "", "")
+		_ = flags.MarkHidden(idle[0])
+		if idle[1] != noSleeping {
+			flags.Lookup(idle[0]).NoOptDefVal = "true"
+		}
+	}
+}
+
+// addSelection adds the flags that say what to replace.
+func (f *rollFlags) addSelection(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.BoolVar(&f.Force, "force", false, "replace instances even if they are up to date")
+	flags.StringSliceVar(&f.Groups, "instance-group", nil, "only these groups")
+	flags.StringSliceVar(&f.roles, "instance-group-roles", nil, "only groups with these roles")
+	flags.BoolVarP(&f.interactive, "interactive", "i", false, "replace one instance of a group at a time, and ask after each")
+}
+
+func (a *app) rollOptions(f *rollFlags) (cluster.RollOptions, error) {
+	o, flags := f.RollOptions, f.cmd.Flags()
+	var errs []error
+	for name, into := range map[string]**time.Duration{"soak": &o.Soak, "validation-timeout": &o.Timeout, "drain-timeout": &o.Drain} {
+		if d, _ := flags.GetDuration(name); flags.Changed(name) {
+			if *into = &d; d < 0 || d == 0 && name != "soak" {
+				errs = append(errs, fmt.Errorf("--%s cannot be %s", name, d))
+			}
+		}
+	}
+	for _, text := range f.roles {
+		role, err := manifest.ParseRole(text)
+		o.Roles, errs = append(o.Roles, role), append(errs, err)
+	}
+	for _, probe := range o.Probes {
+		if u, err := url.Parse(probe); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
+			errs = append(errs, fmt.Errorf("--probe %q is not an http or https URL", probe))
+		}
+	}
+	for _, idle := range idleFlags {
+		if flags.Changed(idle[0]) {
+			a.notef("--%s has no effect: %s", idle[0], idle[1])
+		}
+	}
+	if f.interactive {
+		o.Confirm = a.asker()
+	}
+	return o, errors.Join(errs...)
+}
+
+func (a *app) asker() func(instance string) bool {
+	answers, always := bufio.NewScanner(a.in), false
+	return func(instance string) bool {
+		if always {
+			return true
+		}
+		a.sayf("%s is replaced. Continue? (Y)es, (N)o, (A)lways yes: [Y]", instance)
+		if !answers.Scan() {
+			return false
+		}
+		answer := strings.ToLower(strings.TrimSpace(answers.Text()))
+		always = strings.HasPrefix(answer, "a")
+		return always || answer == "" || strings.HasPrefix(answer, "y")
+	}
+}

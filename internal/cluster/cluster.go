@@ -1,0 +1,158 @@
+// Package cluster holds what each command does to a cluster. It joins the store, the provider,
+// the engine and the Kubernetes API, and prints nothing itself.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/prusik-k8s/prusik/internal/asset"
+	"github.com/prusik-k8s/prusik/internal/blob"
+	"github.com/prusik-k8s/prusik/internal/manifest"
+	"github.com/prusik-k8s/prusik/internal/provider"
+	"github.com/prusik-k8s/prusik/internal/provider/local"
+	"github.com/prusik-k8s/prusik/internal/revision"
+	"github.com/prusik-k8s/prusik/internal/rollout"
+	"github.com/prusik-k8s/prusik/internal/store"
+)
+
+// Cluster is one cluster of a state store.
+type Cluster struct {
+	Name string
+	Set  *manifest.Set
+	// State is as it was when the cluster was opened or, under the lease, as it is.
+	State *store.State
+	Files store.Cluster
+	// Say is told of progress, one line at a time.
+	Say func(line string)
+
+	store           *store.Store
+	manifestVersion blob.Version
+	cache           *asset.Cache
+	// writer is set while the lease is held.
+	writer *store.Writer
+}
+
+// Open reads a cluster's manifest and state.
+func Open(ctx context.Context, s *store.Store, name string, say func(string)) (*Cluster, error) {
+	c := &Cluster{Name: name, Files: s.Cluster(name), Say: say, store: s}
+	if err := c.readManifest(ctx); err != nil {
+		return nil, err
+	}
+	state, err := c.Files.State().Read(ctx)
+	if err != nil && !errors.Is(err, blob.ErrNotFound) {
+		return nil, err
+	}
+	c.State = &state
+	if c.cache, err = asset.DefaultCache(); err != nil {
+		return nil, err
+	}
+	c.cache.Mirror = c.Set.Cluster.Spec.Assets.FileRepository
+	return c, nil
+}
+
+func (c *Cluster) readManifest(ctx context.Context) (err error) {
+	c.Set, c.manifestVersion, err = c.store.Manifest(ctx, c.Name)
+	return err
+}
+
+// Locked runs an operation as the cluster's one writer. Plans for it must be made inside it.
+func (c *Cluster) Locked(ctx context.Context, operation string, run func() error) error {
+	if c.Set.Cluster.Spec.CloudProvider == manifest.CloudLocal && (c.Applied() || operation != deleting) {
+		if err := local.CheckHost(); err != nil {
+			return err
+		}
+	}
+	writer, err := c.Files.Lock(ctx, operation, func(h store.Holder) {
+		c.sayf("The lease is held by %s; seeing whether that is still alive.", h)
+	})
+	if err != nil {
+		return err
+	}
+	defer writer.Unlock(ctx)
+	c.writer, c.State = writer, &writer.State
+	defer func() { c.writer = nil }()
+	if err := c.readManifest(ctx); err != nil {
+		return err
+	}
+	return run()
+}
+
+// Applied reports whether update has ever been run with --yes.
+func (c *Cluster) Applied() bool { return c.State.UID != "" }
+
+func (c *Cluster) sayf(format string, args ...any) { c.Say(fmt.Sprintf(format, args...)) }
+
+// provider returns the cluster's cloud.
+func (c *Cluster) provider() (provider.Provider, error) {
+	if cloud := c.Set.Cluster.Spec.CloudProvider; cloud != manifest.CloudLocal {
+		return nil, fmt.Errorf("cluster %s has cloudProvider %s, and this prusik runs only local clusters", c.Name, cloud)
+	}
+	return local.New(local.Options{Cluster: c.Name, UID: c.State.UID, Store: c.store.URL, Cache: c.cache.Dir, Program: c.agentPath})
+}
+
+// cloud returns the provider of a cluster that has been applied.
+func (c *Cluster) cloud() (provider.Provider, error) {
+	if !c.State.Founded {
+		return nil, fmt.Errorf("cluster %s does not exist in its cloud yet: run `prusik update cluster %[1]s --yes`", c.Name)
+	}
+	return c.provider()
+}
+
+// defaultPace suits the local provider, where an instance boots in seconds.
+var defaultPace = rollout.Pace{Soak: 5 * time.Second, Grace: 10 * time.Second, Timeout: 2 * time.Minute, Drain: 15 * time.Minute}
+
+// idle returns an error while an operation that was interrupted has yet to be finished.
+func (c *Cluster) idle() error {
+	if restore := c.State.Restore; restore != nil {
+		return fmt.Errorf("a restore was interrupted: finish it with `prusik restore cluster %s --backup %s --yes`", c.Name, restore.Backup)
+	}
+	if roll := c.State.Rolling(); roll != nil {
+		return fmt.Errorf("roll %s has not ended. %s", roll.ID, c.WaysOn())
+	}
+	return nil
+}
+
+// WaysOn tells an operator what to do about a roll that has not ended.
+func (c *Cluster) WaysOn() string {
+	return fmt.Sprintf("Resume it with `prusik rolling-update cluster %s --yes`, or undo it with `prusik rollback cluster %[1]s --yes`", c.Name)
+}
+
+// revisions returns the proven and the staged revision.
+func (c *Cluster) revisions(ctx context.Context) (proven, staged revision.Revision, err error) {
+	if proven, err = c.Files.Revision(c.State.Proven).Read(ctx); err != nil || c.State.Staged == c.State.Proven {
+		return proven, proven, err
+	}
+	staged, err = c.Files.Revision(c.State.Staged).Read(ctx)
+	return proven, staged, err
+}
+
+// settle stores two revisions and makes them the proven and the staged one, at the next save.
+func (c *Cluster) settle(ctx context.Context, proven, staged revision.Revision) error {
+	c.State.Proven, c.State.Staged = proven.ID(), staged.ID()
+	return errors.Join(c.Files.PutRevision(ctx, proven), c.Files.PutRevision(ctx, staged))
+}
+
+// poll calls done until it says so or fails, for at most patience.
+func poll(ctx context.Context, patience time.Duration, done func() (bool, error)) error {
+	deadline := time.Now().Add(patience)
+	for {
+		if finished, err := done(); finished || err != nil {
+			return err
+		}
+		if time.Now().After(deadline) {
+			return errTimeout
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(tick):
+		}
+	}
+}
+
+const tick = 100 * time.Millisecond
+
+var errTimeout = errors.New("timed out")

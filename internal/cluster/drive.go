@@ -1,0 +1,102 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/prusik-k8s/prusik/internal/rollout"
+)
+
+// quietFor is how long a wait or an error may last before the operator is told of it.
+const quietFor = 10 * time.Second
+
+// drive ticks the engine until the roll stops. The end of ctx asks it to stop at a safe point.
+func (w *world) drive(ctx context.Context, j rollout.Journal) (*rollout.Journal, error) {
+	c := w.cluster
+	w.prepareDrains(j)
+	d := &rollout.Driver{World: w, Record: rollout.Record{Journal: j, Orders: c.State.Orders}}
+	narrator := narrator{say: c.Say, began: j.Started, spoke: time.Now(), events: len(j.Events), said: map[string]time.Time{}}
+	asked, lastGood := len(j.Doomed), time.Now()
+	for interrupted := false; !d.Stopped(); {
+		if ctx.Err() != nil && !interrupted {
+			interrupted, d.Record.Journal = true, d.Record.Interrupt("interrupted")
+			c.Say("Stopping at the next safe point. Interrupt again to stop at once; the roll can be resumed either way.")
+		}
+		progress, err := w.tick(ctx, d)
+		switch {
+		case errors.Is(err, rollout.ErrFenced):
+			return nil, fmt.Errorf("%w; this command has taken no step since", err)
+		case err != nil && time.Since(lastGood) > j.Goal.Pace.Timeout:
+			return nil, fmt.Errorf("%w. %s", err, c.WaysOn())
+		case err != nil:
+			narrator.repeatRarely("will try again: " + err.Error())
+		default:
+			lastGood = time.Now()
+			narrator.tell(d.Record.Journal, progress)
+		}
+		for ; w.confirm != nil && asked < len(d.Record.Doomed) && d.Record.Pausing == nil && !d.Stopped(); asked++ {
+			if doomed := d.Record.Doomed[asked]; !slices.ContainsFunc(d.Record.Launches, func(l rollout.Launch) bool { return l.Instance == doomed }) {
+				proceed := w.confirm(doomed)
+				if d.Record.Journal = d.Record.Resume(time.Now()); !proceed {
+					d.Record.Journal = d.Record.Interrupt("the operator said no")
+				}
+			}
+		}
+		if !progress.Changed {
+			time.Sleep(tick)
+		}
+	}
+	c.forgetReports(w.ctx, w.fleet)
+	return &d.Record.Journal, nil
+}
+
+func (w *world) tick(ctx context.Context, d *rollout.Driver) (rollout.Progress, error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
+	// A writer that was paused learns here that it has lost the lease, before it judges anything.
+	if err := w.cluster.writer.Check(ctx); err != nil {
+		return rollout.Progress{}, err
+	}
+	return d.Tick(ctx, time.Now())
+}
+
+// narrator tells the operator what happens, and what takes long.
+type narrator struct {
+	say    func(string)
+	began  time.Time
+	events int
+	stage  rollout.Stage
+
+	spoke time.Time
+	said  map[string]time.Time
+}
+
+func (n *narrator) tell(j rollout.Journal, progress rollout.Progress) {
+	for _, event := range j.Events[n.events:] {
+		if event.Text != "" {
+			n.line(event.At, event.Stage, event.Text)
+		}
+	}
+	n.events, n.stage = len(j.Events), j.Stage
+	for _, err := range progress.Errors {
+		n.repeatRarely("will try again: " + err.Error())
+	}
+	if progress.Waiting != "" && time.Since(n.spoke) > quietFor {
+		n.line(time.Now(), n.stage, "waiting for "+progress.Waiting)
+	}
+}
+
+func (n *narrator) repeatRarely(text string) {
+	if time.Since(n.said[text]) > quietFor {
+		n.said[text] = time.Now()
+		n.line(time.Now(), n.stage, text)
+	}
+}
+
+func (n *narrator) line(at time.Time, stage rollout.Stage, text string) {
+	n.spoke = time.Now()
+	n.say(fmt.Sprintf("%6.1fs  %-13s  %s", at.Sub(n.began).Seconds(), stage, text))
+}

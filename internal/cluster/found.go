@@ -1,0 +1,82 @@
+package cluster
+
+import (
+	"context"
+	"crypto/rand"
+	"slices"
+	"strings"
+
+	"github.com/prusik-k8s/prusik/internal/control"
+	"github.com/prusik-k8s/prusik/internal/fleet"
+	"github.com/prusik-k8s/prusik/internal/pki"
+	"github.com/prusik-k8s/prusik/internal/provider"
+	"github.com/prusik-k8s/prusik/internal/revision"
+)
+
+// makeKeys gives a new cluster its keys. Keys that exist are never replaced.
+func (c *Cluster) makeKeys(ctx context.Context) error {
+	if c.Applied() {
+		return nil
+	}
+	keys, err := pki.NewKeys()
+	if err != nil {
+		return err
+	}
+	if err := c.Files.Keys().Create(ctx, keys); err != nil {
+		return err
+	}
+	c.writer.Keys, err = c.Files.Keys().Read(ctx)
+	return err
+}
+
+// found makes a new cluster's network and etcd volumes. The state is written first,
+// so that delete finds whatever a failure leaves behind.
+func (c *Cluster) found(ctx context.Context, r revision.Revision) error {
+	if !c.Applied() {
+		c.State.UID = randomID()
+	}
+	c.foundEtcd(r, c.State.UID, "")
+	if err := c.writer.Save(ctx); err != nil {
+		return err
+	}
+	cloud, err := c.provider()
+	if err != nil {
+		return err
+	}
+	if err := cloud.Prepare(ctx, r.Network); err != nil {
+		return err
+	}
+	if err := c.makeVolumes(ctx, cloud, r); err != nil {
+		return err
+	}
+	c.State.Founded = true
+	return nil
+}
+
+// foundEtcd orders new etcd clusters, with a member on a new volume for each control-plane group.
+func (c *Cluster) foundEtcd(r revision.Revision, token, backup string) {
+	var founders []control.Member
+	for _, g := range r.Groups {
+		if g.ControlPlane {
+			volume := fleet.VolumeName(token + g.Name)
+			founders = append(founders, control.Member{Name: volume + "-0", Group: g.Name, Volume: volume, Role: control.Voter, Serve: true})
+		}
+	}
+	c.State.Orders = control.Orders{
+		Seq:     c.State.Orders.Seq + 1,
+		Origin:  control.Origin{Token: token, Backup: backup, Founders: founders},
+		Members: slices.Clone(founders), KubeletCeiling: r.Version.Minor, Addons: r.Addons,
+	}
+}
+
+func (c *Cluster) makeVolumes(ctx context.Context, cloud provider.Provider, r revision.Revision) error {
+	for _, founder := range c.State.Orders.Origin.Founders {
+		g, _ := r.Group(founder.Group)
+		if err := cloud.CreateVolume(ctx, founder.Volume, g.Subnets[0]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func randomID() string { return strings.ToLower(rand.Text()[:10]) }

@@ -1,0 +1,128 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/prusik-k8s/prusik/internal/control"
+	"github.com/prusik-k8s/prusik/internal/fleet"
+	"github.com/prusik-k8s/prusik/internal/revision"
+)
+
+// needsUpdateAnnotation is how kops's users and tools ask for a node to be replaced.
+const needsUpdateAnnotation = "kops.k8s.io/needs-update"
+
+// Instance is a live instance, and why it is out of date.
+type Instance struct {
+	fleet.Instance
+	MachineType string
+	// Joined says that it has a Node, as far as the API could be asked.
+	Joined bool
+	// Reason is empty if the instance is up to date.
+	Reason string
+	// unfit says that the reason would hold on any revision.
+	unfit bool
+}
+
+// Survey is a cluster's instances, compared with the staged revision.
+type Survey struct {
+	Fleet     fleet.Fleet
+	Instances []Instance
+	// APIError is why Nodes could not be listed.
+	APIError error
+
+	proven, staged revision.Revision
+}
+
+// Survey looks at the instances. With no access, it does not ask the API.
+func (c *Cluster) Survey(ctx context.Context, access *Access) (*Survey, error) {
+	cloud, err := c.cloud()
+	if err != nil {
+		return nil, err
+	}
+	s := &Survey{}
+	if s.proven, s.staged, err = c.revisions(ctx); err != nil {
+		return nil, err
+	}
+	if s.Fleet, err = cloud.List(ctx); err != nil {
+		return nil, err
+	}
+	reports, err := c.Files.Reports(ctx, s.Fleet.Live(func(i fleet.Instance) bool { return i.ControlPlane }))
+	if err != nil {
+		return nil, err
+	}
+	var joined map[string]metav1.ObjectMeta
+	if access != nil {
+		joined, s.APIError = c.listNodes(ctx, *access)
+	}
+	nodes := c.nodes()
+	for _, i := range s.Fleet.Live(nil) {
+		runs, err := nodes.get(ctx, i.Revision)
+		if err != nil {
+			return nil, err
+		}
+		g, _ := s.staged.Group(i.Group)
+		reasons, err := nodes.diff(ctx, i.Revision, cmp.Or(g.Node, i.Revision))
+		if err != nil {
+			return nil, err
+		}
+		node, hasNode := joined[i.ID]
+		unfit := c.unfit(i, g, s.Fleet, node, reports[i.ID])
+		if unfit != "" {
+			reasons = append(reasons, unfit)
+		}
+		s.Instances = append(s.Instances, Instance{
+			Instance: i, MachineType: runs.Machine.FirstType(), Joined: hasNode, Reason: strings.Join(reasons, "; "), unfit: unfit != "",
+		})
+	}
+	return s, nil
+}
+
+// unfit says why an instance is to be replaced whatever its revision.
+func (c *Cluster) unfit(i fleet.Instance, g revision.Group, f fleet.Fleet, node metav1.ObjectMeta, report control.Report) string {
+	seated := slices.ContainsFunc(c.State.Orders.Members, func(m control.Member) bool {
+		return m.Group == i.Group && m.Role == control.Voter && slices.Contains(f.Volumes, m.Volume)
+	})
+	switch {
+	case !i.InGroup:
+		return ""
+	case i.State == fleet.Impaired:
+		return "it fails its reachability check"
+	case i.ControlPlane && !seated:
+		return "its group has no etcd member"
+	case report.DataLost:
+		return "its etcd member has lost its data"
+	case metav1.HasAnnotation(node, needsUpdateAnnotation):
+		return "its Node has the annotation " + needsUpdateAnnotation
+	case !slices.Contains(g.Subnets, i.Subnet):
+		return "its subnet is no longer its group's"
+	}
+	return ""
+}
+
+func (c *Cluster) listNodes(ctx context.Context, access Access) (map[string]metav1.ObjectMeta, error) {
+	client, err := c.client(ctx, access)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	if err := client.Reachable(ctx); err != nil {
+		return nil, err
+	}
+	list, err := client.Metadata.Resource(v1.SchemeGroupVersion.WithResource("nodes")).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	nodes := make(map[string]metav1.ObjectMeta, len(list.Items))
+	for _, node := range list.Items {
+		nodes[node.Name] = node.ObjectMeta
+	}
+	return nodes, nil
+}

@@ -1,0 +1,201 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/prusik-k8s/prusik/internal/blob"
+	"github.com/prusik-k8s/prusik/internal/control"
+	"github.com/prusik-k8s/prusik/internal/fleet"
+	"github.com/prusik-k8s/prusik/internal/probe"
+	"github.com/prusik-k8s/prusik/internal/revision"
+	"github.com/prusik-k8s/prusik/internal/rollout"
+)
+
+// Result is how rolling ended.
+type Result struct {
+	// Journal is the last roll's, and nil if none was needed.
+	Journal *rollout.Journal
+	Took    time.Duration
+	Scores  []probe.Score
+}
+
+// Roll resumes the roll that is open, if any, and then rolls until the selected groups are on the
+// staged revision or a roll does not finish. It must run inside Locked. When ctx ends it stops at a safe point.
+func (c *Cluster) Roll(ctx context.Context, o RollOptions) (Result, error) {
+	return c.rolling(ctx, o, func(w *world) (last *rollout.Journal, err error) {
+		if open := c.State.Rolling(); open != nil {
+			c.sayf("Resuming roll %s at stage %s.", open.ID, open.Stage)
+			if last, err = w.drive(ctx, resumed(*open, o)); err != nil || last.Outcome != rollout.Finished || o.Force || o.Instance != "" {
+				return last, err
+			}
+		}
+		for done := false; !done; {
+			plan, err := c.PlanRoll(ctx, o)
+			if err != nil || len(plan.Goals) == 0 {
+				return last, err
+			}
+			journal, err := c.begin(ctx, w, plan)
+			if err != nil {
+				return last, err
+			}
+			if last, err = w.drive(ctx, journal); err != nil {
+				return last, err
+			}
+			done = plan.first.last || last.Outcome != rollout.Finished
+		}
+		return last, nil
+	})
+}
+
+// rolling runs rolls under one set of probes.
+func (c *Cluster) rolling(ctx context.Context, o RollOptions, run func(*world) (*rollout.Journal, error)) (Result, error) {
+	began := time.Now()
+	if err := c.revive(ctx); err != nil {
+		return Result{}, err
+	}
+	if open := c.State.Roll; open != nil && !open.Over() {
+		o.Probes = slices.Compact(slices.Sorted(slices.Values(slices.Concat(o.Probes, open.Goal.Probes))))
+	}
+	w, err := c.openWorld(context.WithoutCancel(ctx), o)
+	if err != nil {
+		return Result{}, err
+	}
+	journal, err := run(w)
+	return Result{Journal: journal, Took: time.Since(began), Scores: w.close()}, err
+}
+
+// resumed applies this command's flags to a roll that an earlier one began.
+func resumed(j rollout.Journal, o RollOptions) rollout.Journal {
+	j.Goal.Pace, j.Goal.CloudOnly, j.Goal.Probes = o.pace(j.Goal.Pace), o.CloudOnly, slices.Clone(j.Goal.Probes)
+	for _, url := range o.Probes {
+		if !slices.Contains(j.Goal.Probes, url) {
+			j.Goal.Probes = append(j.Goal.Probes, url)
+		}
+	}
+	return j.Resume(time.Now())
+}
+
+// begin is the check stage: it touches nothing that runs, and returns the journal of the plan's first roll.
+func (c *Cluster) begin(ctx context.Context, w *world, plan *RollPlan) (rollout.Journal, error) {
+	goal, h := plan.Goals[0], plan.first
+	if err := c.checkLaunches(ctx, w, c.nodes(h.bundle), goal); err != nil {
+		return rollout.Journal{}, err
+	}
+	baseline, err := w.baseline(ctx, goal)
+	if err != nil {
+		return rollout.Journal{}, err
+	}
+	if baseline.NoQuorum && (goal.ChangesMinor() || !goal.SwapsControlPlane()) {
+		return rollout.Journal{}, fmt.Errorf("etcd has no quorum. Cure the control plane at version %s first, or use `prusik restore cluster`", goal.From.Version)
+	}
+	if h.bundle.Nodes != nil {
+		if err := c.Files.PutBundle(ctx, h.bundle); err != nil {
+			return rollout.Journal{}, err
+		}
+	}
+	errs := []error{c.Files.PutRevision(ctx, h.to)}
+	for _, scout := range plan.scouts {
+		errs = append(errs, c.Files.Node(scout.ID()).Create(ctx, scout))
+	}
+	now := time.Now()
+	id := newRollID(now)
+	c.sayf("Roll %s: %s", id, Describe(goal))
+	return rollout.Begin(id, goal, baseline, now), errors.Join(errs...)
+}
+
+// checkLaunches makes sure of the way there and of the way back.
+func (c *Cluster) checkLaunches(ctx context.Context, w *world, nodes nodes, goal rollout.Goal) error {
+	for _, g := range goal.Groups {
+		from, fromErr := nodes.get(ctx, g.From)
+		to, toErr := nodes.get(ctx, g.To)
+		errs := []error{fromErr, toErr}
+		if errors.Join(errs...) == nil {
+			errs = append(errs, w.cloud.Check(ctx, to))
+			for _, a := range slices.Concat(from.Assets(), to.Assets()) {
+				_, err := c.cache.Ensure(ctx, a)
+				errs = append(errs, err)
+			}
+		}
+		if err := cmp.Or(errs...); err != nil {
+			return fmt.Errorf("instance group %s: %w", g.Name, err)
+		}
+	}
+	return nil
+}
+
+// Describe says in a sentence or two what a roll does, and where its point of no return is.
+func Describe(g rollout.Goal) string {
+	switch {
+	case g.Emulates():
+		return fmt.Sprintf("%s to %s. The point of no return is the commit, after the new control plane has been proven while it emulates 1.%d.",
+			g.From.Version, g.To.Version, g.From.Version.Minor)
+	case g.ChangesMinor():
+		return fmt.Sprintf("%s to %s. 1.%d cannot emulate, so the point of no return is the first new API server on live data.",
+			g.From.Version, g.To.Version, g.To.Version.Minor)
+	case g.From.Version != g.To.Version:
+		return fmt.Sprintf("%s to %s. There is no point of no return: a failure is undone in full.", g.From.Version, g.To.Version)
+	}
+	return fmt.Sprintf("the control plane stays on %s. There is no point of no return: a failure is undone in full.", g.To.Version)
+}
+
+// conclude makes the state say what a roll that is over has proven, and files its journal.
+func (c *Cluster) conclude(ctx context.Context, j rollout.Journal) error {
+	switch {
+	case j.Outcome == rollout.Finished:
+		c.State.Proven = j.Goal.To.Revision
+	case j.PastReturn() || c.State.Proven != j.Goal.From.Revision:
+		reached := c.State.Proven // a finished roll that was opened again has moved it already
+		if reached == j.Goal.From.Revision {
+			reached = j.Goal.To.Revision
+		}
+		from, fromErr := c.Files.Revision(j.Goal.From.Revision).Read(ctx)
+		to, toErr := c.Files.Revision(reached).Read(ctx)
+		if err := errors.Join(fromErr, toErr); err != nil {
+			return err
+		}
+		mixed := to.Holding(from, func(g revision.Group) bool { return !g.ControlPlane || !j.PastReturn() })
+		if err := c.Files.PutRevision(ctx, mixed); err != nil {
+			return err
+		}
+		c.State.Proven = mixed.ID()
+	}
+	_, err := c.Files.Rollout(j.ID).Put(ctx, j, blob.Any)
+	return err
+}
+
+// abandonRoll closes a roll that cannot end by itself. The next one sweeps up what it has left.
+func (c *Cluster) abandonRoll(ctx context.Context) error {
+	j := c.State.Roll.TurnBack("the roll was abandoned", time.Now())
+	j.Outcome = rollout.RolledBack
+	c.State.Roll, c.State.Orders.Snapshot = &j, ""
+	return c.conclude(ctx, j)
+}
+
+// forgetReports removes the reports of instances that have gone. They are only clutter, so errors do not count.
+func (c *Cluster) forgetReports(ctx context.Context, f fleet.Fleet) {
+	reporters, _ := c.Files.Reporters(ctx)
+	for _, i := range f.Instances {
+		if !i.Live() && slices.Contains(reporters, i.ID) {
+			_ = c.Files.Report(i.ID).Delete(ctx)
+		}
+	}
+}
+
+// newRollID names a roll, and the backup that is taken before it.
+func newRollID(now time.Time) string {
+	return now.UTC().Format(control.BackupTimeLayout) + "-" + randomID()[:4]
+}
+
+// Rolls returns the journals of the rolls that have ended and of the one that has not, oldest first.
+func (c *Cluster) Rolls(ctx context.Context) ([]rollout.Journal, error) {
+	journals, err := c.Files.Rollouts(ctx)
+	if open := c.State.Rolling(); open != nil {
+		journals = append(slices.DeleteFunc(journals, func(j rollout.Journal) bool { return j.ID == open.ID }), *open)
+	}
+	return journals, err
+}

@@ -1,0 +1,79 @@
+// Package kube is everything that prusik does through the Kubernetes API.
+package kube
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/dynamic"
+	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	discoveryv1 "k8s.io/client-go/kubernetes/typed/discovery/v1"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+)
+
+// Client is the few API groups that prusik uses, on one connection.
+type Client struct {
+	Core         *corev1.CoreV1Client
+	Coordination *coordinationv1.CoordinationV1Client
+	Discovery    *discoveryv1.DiscoveryV1Client
+	Metadata     metadata.Interface
+	Dynamic      dynamic.Interface
+}
+
+// New returns a client. It connects only when it is used.
+func New(config *rest.Config) (*Client, error) {
+	config = rest.CopyConfig(config)
+	config.QPS = -1 // callers bound their own concurrency, and the server has its priorities
+	config.WarningHandlerWithContext = rest.NoWarnings{}
+	config.UserAgent = "prusik"
+	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeProtobuf, runtime.ContentTypeProtobuf+","+runtime.ContentTypeJSON
+	shared, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, err
+	}
+	var c Client
+	var errs [5]error
+	c.Core, errs[0] = corev1.NewForConfigAndClient(config, shared)
+	c.Coordination, errs[1] = coordinationv1.NewForConfigAndClient(config, shared)
+	c.Discovery, errs[2] = discoveryv1.NewForConfigAndClient(config, shared)
+	c.Metadata, errs[3] = metadata.NewForConfigAndClient(config, shared)
+	c.Dynamic, errs[4] = dynamic.NewForConfigAndClient(config, shared)
+	return &c, errors.Join(errs[:]...)
+}
+
+// FreshConnections returns an HTTP client that makes a new connection for each request,
+// as a newcomer must. An open connection hides what is wrong with the way in.
+func FreshConnections(config *rest.Config) (*http.Client, error) {
+	tlsConfig, err := rest.TLSConfigFor(config)
+	if err != nil {
+		return nil, err
+	}
+	transport, err := rest.HTTPWrappersForConfig(config, &http.Transport{TLSClientConfig: tlsConfig, DisableKeepAlives: true, Proxy: http.ProxyFromEnvironment})
+	return &http.Client{Transport: transport}, err
+}
+
+// Ready returns why the API server is not ready.
+func (c *Client) Ready(ctx context.Context) error {
+	return c.Core.RESTClient().Get().AbsPath("/readyz").Timeout(5 * time.Second).MaxRetries(0).Do(ctx).Error()
+}
+
+// Reachable returns at once why the API cannot be reached, where other requests would retry.
+func (c *Client) Reachable(ctx context.Context) error {
+	return c.Core.RESTClient().Get().AbsPath("/version").MaxRetries(0).Do(ctx).Error()
+}
+
+// Rejected reports whether the server refused the credential.
+func Rejected(err error) bool { return apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) }
+
+func ignoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,144 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/prusik-k8s/prusik/internal/release"
+	"github.com/prusik-k8s/prusik/internal/rollout"
+)
+
+// askAgainAfter spares the API server the same refused eviction many times a second.
+const askAgainAfter = 300 * time.Millisecond
+
+// Drainer evicts pods through the Eviction API. Unlike kubectl's drain it never blocks or sleeps:
+// a roll calls it again and again, for many nodes, and stays free to turn back.
+type Drainer struct {
+	Client *Client
+	// Version is the oldest that any API server may have.
+	Version release.Version
+	// Degraded lists the workloads that had no second ready replica to begin with.
+	Degraded []string
+
+	mu sync.Mutex
+	// leaving holds the evicted pods, which the view may still show as ready.
+	leaving map[types.UID]bool
+	refused map[types.UID]refusal
+}
+
+type refusal struct {
+	why   string
+	stuck bool
+	at    time.Time
+}
+
+// Evict makes one pass over a cordoned node's pods, and says what is left.
+func (d *Drainer) Evict(ctx context.Context, view *View, node string) (rollout.DrainStatus, error) {
+	pods := view.podsBy(byNode, node)
+	if !slices.ContainsFunc(pods, mustMove) {
+		// An instance is terminated on this answer, so it comes from the server and not from a cache.
+		list, err := d.Client.Core.Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node})
+		if err != nil {
+			return rollout.DrainStatus{}, err
+		}
+		pods = nil
+		for n := range list.Items {
+			pods = append(pods, &list.Items[n])
+		}
+	}
+	var status rollout.DrainStatus
+	attached := 0
+	if n := view.node(node); n != nil {
+		attached = len(n.Status.VolumesAttached)
+	}
+	for _, pod := range pods {
+		switch {
+		case !mustMove(pod):
+			attached -= claims(pod) // its volumes stay for as long as it does
+		case pod.DeletionTimestamp != nil:
+			status.Leaving++
+		default:
+			status.Pods++
+			if r := d.evict(ctx, view, pod); r.why != "" && !status.Stuck {
+				status.Blocker, status.Stuck = r.why, r.stuck
+			}
+		}
+	}
+	status.Leaving += max(attached, 0)
+	return status, nil
+}
+
+// mustMove leaves out the pods that belong to their node, and those that have finished.
+func mustMove(pod *v1.Pod) bool {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	_, mirror := pod.Annotations[v1.MirrorPodAnnotationKey]
+	return !mirror && !finished(pod) && pod.Labels[probeLabel] == "" && (owner == nil || owner.Kind != "DaemonSet")
+}
+
+func claims(pod *v1.Pod) int {
+	n := 0
+	for _, volume := range pod.Spec.Volumes {
+		if volume.PersistentVolumeClaim != nil && !finished(pod) {
+			n++
+		}
+	}
+	return n
+}
+
+// evict returns why the pod was not evicted, if it was not.
+func (d *Drainer) evict(ctx context.Context, view *View, pod *v1.Pod) refusal {
+	// One at a time, so that two nodes cannot each count on the other's replica.
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.leaving == nil {
+		d.leaving, d.refused = map[types.UID]bool{}, map[types.UID]refusal{}
+	}
+	if last := d.refused[pod.UID]; d.leaving[pod.UID] || time.Since(last.at) < askAgainAfter {
+		return last
+	}
+	var r refusal
+	if d.lastReplica(ctx, view, pod) {
+		r.why = fmt.Sprintf("pod %s/%s is the last ready replica of %s", pod.Namespace, pod.Name, workloadOf(pod))
+	} else if err := d.post(ctx, pod); err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
+		r = d.explain(ctx, pod, err)
+	} else {
+		d.leaving[pod.UID] = true
+		delete(d.refused, pod.UID)
+		return refusal{}
+	}
+	r.at = time.Now()
+	d.refused[pod.UID] = r
+	return r
+}
+
+func (d *Drainer) post(ctx context.Context, pod *v1.Pod) error {
+	eviction := policyv1.Eviction{
+		TypeMeta:   metav1.TypeMeta{APIVersion: policyVersion(d.Version.Has(release.EvictionV1)), Kind: "Eviction"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
+		// Pods of a StatefulSet reuse their names.
+		DeleteOptions: &metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(pod.UID))},
+	}
+	body, err := json.Marshal(eviction)
+	if err != nil {
+		return err
+	}
+	return d.Client.Core.RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
+		SetHeader("Content-Type", "application/json").Body(body).MaxRetries(0).Do(ctx).Error()
+}
+
+func policyVersion(stable bool) string {
+	if stable {
+		return "policy/v1"
+	}
+	return "policy/v1beta1"
+}

@@ -1,0 +1,153 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/prusik-k8s/prusik/internal/control"
+	"github.com/prusik-k8s/prusik/internal/release"
+	"github.com/prusik-k8s/prusik/internal/rollout"
+)
+
+const (
+	byNode  = "node"
+	byOwner = "owner"
+	dnsPods = "dns"
+	// deadAfter outlasts the time that kubelets take to come back after an outage of the API.
+	deadAfter = 30 * time.Second
+)
+
+// View follows a cluster's nodes and pods, so that a roll lists them only once.
+type View struct {
+	nodes, pods cache.SharedIndexInformer
+	// Stop ends the watches.
+	Stop context.CancelFunc
+}
+
+// Watch starts a view.
+func (c *Client) Watch(ctx context.Context) *View {
+	inform := func(resource string, example runtime.Object, indexers cache.Indexers) cache.SharedIndexInformer {
+		source := cache.NewListWatchFromClient(c.Core.RESTClient(), resource, "", fields.Everything())
+		informer := cache.NewSharedIndexInformer(source, example, 0, indexers)
+		_ = informer.SetTransform(slim) // it fails only on an informer that has started
+		go informer.RunWithContext(ctx)
+		return informer
+	}
+	v := &View{}
+	ctx, v.Stop = context.WithCancel(ctx)
+	v.nodes = inform("nodes", &v1.Node{}, nil)
+	v.pods = inform("pods", &v1.Pod{}, cache.Indexers{
+		byNode:  indexPods(func(pod *v1.Pod) string { return pod.Spec.NodeName }),
+		byOwner: indexPods(workloadOf),
+		dnsPods: indexPods(func(pod *v1.Pod) string { return strconv.FormatBool(IsDNS(pod)) }),
+	})
+	return v
+}
+
+func indexPods(key func(*v1.Pod) string) cache.IndexFunc {
+	return func(object any) ([]string, error) { return []string{key(object.(*v1.Pod))}, nil }
+}
+
+// slim drops what a roll never reads, which is most of each object.
+func slim(object any) (any, error) {
+	switch o := object.(type) {
+	case *v1.Node:
+		o.ManagedFields, o.Status.Images = nil, nil
+	case *v1.Pod:
+		o.ManagedFields = nil
+		claims := slices.DeleteFunc(o.Spec.Volumes, func(v v1.Volume) bool { return v.PersistentVolumeClaim == nil })
+		o.Spec = v1.PodSpec{NodeName: o.Spec.NodeName, Volumes: slices.Clone(claims)}
+		if o.Labels[probeLabel] == "" {
+			o.Status.ContainerStatuses = nil
+		}
+	}
+	return object, nil
+}
+
+// Synced reports whether the first lists have arrived.
+func (v *View) Synced() bool { return v.nodes.HasSynced() && v.pods.HasSynced() }
+
+func (v *View) node(name string) *v1.Node {
+	object, _, _ := v.nodes.GetStore().GetByKey(name)
+	node, _ := object.(*v1.Node)
+	return node
+}
+
+func (v *View) podsBy(index, key string) []*v1.Pod {
+	objects, _ := v.pods.GetIndexer().ByIndex(index, key)
+	pods := make([]*v1.Pod, len(objects))
+	for n, object := range objects {
+		pods[n] = object.(*v1.Pod)
+	}
+	return pods
+}
+
+// Nodes describes the Nodes of the cluster's instances.
+func (v *View) Nodes() map[string]rollout.Node {
+	nodes := map[string]rollout.Node{}
+	for _, object := range v.nodes.GetStore().List() {
+		if node := object.(*v1.Node); node.Labels[control.InstanceLabel] != "" {
+			nodes[node.Name] = v.describe(node)
+		}
+	}
+	return nodes
+}
+
+func (v *View) describe(node *v1.Node) rollout.Node {
+	ready := ReadyCondition(node)
+	described := rollout.Node{Ready: ready.Status == v1.ConditionTrue, Unproven: hasTaint(node, control.UnprovenTaint), Marks: marksOf(node)}
+	described.Dead = !described.Ready && time.Since(ready.LastTransitionTime.Time) > deadAfter
+	described.Version, _ = release.Parse(node.Status.NodeInfo.KubeletVersion) // empty until the kubelet reports
+	if object, exists, _ := v.pods.GetStore().GetByKey(metav1.NamespaceSystem + "/" + probeName(node.Name)); exists {
+		pod := object.(*v1.Pod)
+		described.Marks.Probed, described.Traffic, described.TrafficError = true, PodReady(pod), probeFailure(pod)
+	}
+	return described
+}
+
+// DNS reports whether any DNS pod is ready, and names one that is not.
+func (v *View) DNS() (works bool, problem string) {
+	for _, pod := range v.podsBy(dnsPods, "true") {
+		if PodReady(pod) {
+			works = true
+		} else if pod.DeletionTimestamp == nil && !finished(pod) {
+			problem = fmt.Sprintf("pod %s/%s is not ready", pod.Namespace, pod.Name)
+		}
+	}
+	return works, problem
+}
+
+// Degraded lists the workloads that have several pods, of which fewer than two are ready.
+func (v *View) Degraded() []string {
+	var degraded []string
+	for _, workload := range v.pods.GetIndexer().ListIndexFuncValues(byOwner) {
+		pods := slices.DeleteFunc(v.podsBy(byOwner, workload), func(p *v1.Pod) bool { return finished(p) || p.DeletionTimestamp != nil })
+		broken := func(p *v1.Pod) bool { return !PodReady(p) }
+		if total := len(pods); workload != "" && total > 1 && len(slices.DeleteFunc(pods, broken)) < 2 {
+			degraded = append(degraded, workload)
+		}
+	}
+	slices.Sort(degraded)
+	return degraded
+}
+
+// workloadOf names a pod's controller, or returns "".
+func workloadOf(pod *v1.Pod) string {
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+		return pod.Namespace + "/" + owner.Kind + "/" + owner.Name
+	}
+	return ""
+}
+
+func finished(pod *v1.Pod) bool {
+	return pod.Status.Phase == v1.PodSucceeded || pod.Status.Phase == v1.PodFailed
+}

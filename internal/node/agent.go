@@ -1,0 +1,112 @@
+// Package node is the agent on every instance. It boots the instance from its revision,
+// tests it if it is staged, joins it to the cluster and supervises what runs there.
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"slices"
+
+	"github.com/prusik-k8s/prusik/internal/control"
+	"github.com/prusik-k8s/prusik/internal/node/controlplane"
+	"github.com/prusik-k8s/prusik/internal/node/instance"
+	"github.com/prusik-k8s/prusik/internal/revision"
+)
+
+// Run is the agent. It returns when ctx ends, or with an error that starting again may cure.
+func Run(ctx context.Context, cloud instance.Cloud) error {
+	i, err := instance.Open(ctx, cloud)
+	if err != nil {
+		return err
+	}
+	log.Printf("instance %s of group %s, revision %s, Kubernetes %s", i.ID, i.Group, i.Revision, i.Node.Kubernetes.Version)
+	if err := i.Until(ctx, "assets", func(ctx context.Context) error { return fetchAssets(ctx, i, i.Node) }); err != nil {
+		return err
+	}
+	if err := instance.WriteFiles(map[string][]byte{revision.CAFile: []byte(i.Node.Cluster.Trust.CA)}); err != nil {
+		return err
+	}
+	runtime, err := startRuntime(ctx, i)
+	if err != nil {
+		return fmt.Errorf("starting the container runtime: %w", err)
+	}
+	k := &kubelet{Instance: i, runtime: runtime}
+	if i.ControlPlane {
+		return runControlPlane(ctx, k)
+	}
+	return runWorker(ctx, k)
+}
+
+func runWorker(ctx context.Context, k *kubelet) error {
+	if k.Staged() {
+		if !passes(ctx, k, func(context.Context) error { return nil }) {
+			return nil
+		}
+		// Until its turn, a staged worker learns nothing from the old control plane that could help it later.
+		for k.Staged() && !slices.Contains(k.Orders().Joining, k.ID) {
+			if !instance.Sleep(ctx, k.Poll) {
+				return nil
+			}
+		}
+	}
+	if err := findAPI(ctx, k.Instance); err != nil {
+		return err
+	}
+	return k.run(ctx, k.Node.Cluster.APIName, func(context.Context) (revision.Node, error) { return k.Node, nil })
+}
+
+func runControlPlane(ctx context.Context, k *kubelet) error {
+	cp, err := controlplane.Open(ctx, k.Instance)
+	if err != nil {
+		return err
+	}
+	publishAPI(ctx, cp)
+	if k.Staged() && cp.Duty() == nil && !passes(ctx, k, cp.Try) {
+		return nil
+	}
+	go cp.Run(ctx)
+	for !cp.Serving() {
+		if !instance.Sleep(ctx, k.Poll) {
+			return nil
+		}
+	}
+	return k.run(ctx, "127.0.0.1", func(ctx context.Context) (revision.Node, error) { return heldBack(ctx, cp) })
+}
+
+// heldBack returns the revision whose kubelet a control-plane instance may run now.
+// A kubelet cannot emulate, so until the commit it is that of the old revision.
+func heldBack(ctx context.Context, cp *controlplane.ControlPlane) (revision.Node, error) {
+	if cp.Node.Kubernetes.Version.Minor <= cp.Orders().KubeletCeiling {
+		return cp.Node, nil
+	}
+	if duty := cp.Duty(); duty != nil && duty.KubeletFrom != "" {
+		old, err := cp.Store.Node(duty.KubeletFrom).Read(ctx)
+		if err == nil && old.Kubernetes.Version.Minor <= cp.Orders().KubeletCeiling {
+			return old, fetchAssets(ctx, cp.Instance, old)
+		}
+	}
+	return revision.Node{}, errors.New("waiting for the commit, since this kubelet would be ahead of the control plane")
+}
+
+// passes runs the self-test. An instance that fails it stays up, so that its evidence can be read.
+func passes(ctx context.Context, k *kubelet, more func(context.Context) error) bool {
+	if err := selfTest(ctx, k, more); err != nil {
+		k.Fail(fmt.Errorf("self-test: %w", err))
+		<-ctx.Done()
+		return false
+	}
+	log.Print("the self-test has passed")
+	k.Report(func(r *control.Report) { r.Tested = true })
+	return true
+}
+
+func fetchAssets(ctx context.Context, i *instance.Instance, node revision.Node) error {
+	for _, a := range node.Assets() {
+		if _, err := i.Cache.Ensure(ctx, a); err != nil {
+			return err
+		}
+	}
+	return nil
+}

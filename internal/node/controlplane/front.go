@@ -1,0 +1,83 @@
+package controlplane
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"sync"
+
+	"github.com/prusik-k8s/prusik/internal/revision"
+	"github.com/prusik-k8s/prusik/internal/wire"
+)
+
+// front holds the API port, so that API servers can come and go behind it. When there is none here,
+// it passes connections to a peer: a client that has not heard of a swap yet is served all the same.
+type front struct {
+	others func() []netip.Addr
+
+	mu sync.Mutex
+	// server is the address of this instance's API server, if it has one.
+	server string
+	public net.Listener
+	// own is open only while that server is ready, which is how peers know.
+	own net.Listener
+}
+
+// route sends new connections to an API server, or with "" to none. Those under way stay where they are.
+func (f *front) route(ctx context.Context, server string, ready bool) (err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.server = server
+	if !ready {
+		if f.own != nil {
+			err, f.own = f.own.Close(), nil
+		}
+		return err
+	}
+	if f.public == nil {
+		if f.public, err = f.open(ctx, revision.APIPort, f.anywhere); err != nil {
+			return err
+		}
+	}
+	if f.own == nil {
+		f.own, err = f.open(ctx, revision.OwnAPIPort, f.here)
+	}
+	return err
+}
+
+func (f *front) open(ctx context.Context, port int, targets func() []string) (net.Listener, error) {
+	l, err := net.Listen("tcp", fmt.Sprintf(":%d", port))
+	if err != nil {
+		return nil, err
+	}
+	go wire.Relay(ctx, l, func(ctx context.Context) (net.Conn, error) { return wire.DialFirst(ctx, targets()) })
+	return l, nil
+}
+
+func (f *front) ready() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.own != nil
+}
+
+func (f *front) here() []string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.server == "" {
+		return nil
+	}
+	return []string{f.server}
+}
+
+// anywhere prefers a ready server here, then a peer, and last a server here that was ready before.
+func (f *front) anywhere() []string {
+	var peers []string
+	for _, peer := range f.others() {
+		peers = append(peers, netip.AddrPortFrom(peer, revision.OwnAPIPort).String())
+	}
+	if f.ready() {
+		return append(f.here(), peers...)
+	}
+	return append(peers, f.here()...)
+}

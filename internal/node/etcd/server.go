@@ -1,0 +1,102 @@
+// Package etcd runs an instance's etcd members, carries out the orders on their membership,
+// and saves and restores their data.
+package etcd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"go.etcd.io/etcd/client/pkg/v3/transport"
+	"go.etcd.io/etcd/server/v3/embed"
+	"google.golang.org/grpc"
+
+	"github.com/prusik-k8s/prusik/internal/revision"
+)
+
+// Domain has a name for each volume. Members know each other by these names,
+// so a volume can move to an instance with another address without any change of membership.
+const Domain = "etcd.internal"
+
+// Host returns the name of the member on a volume.
+func Host(volume string) string { return volume + "." + Domain }
+
+// Config is the command line of an etcd child process.
+type Config struct {
+	Name, Dir, Volume string
+	// Address is the instance's own.
+	Address string
+	// Cluster is an index of control.EtcdClusters.
+	Cluster int
+	// Peers lists name=URL of the members, and matters only while Dir has no data.
+	Peers []string
+	// Token is set only for a founder. Without it, an empty member joins Peers or fails.
+	Token string
+}
+
+func peerURL(volume string, cluster int) string {
+	return fmt.Sprintf("https://%s:%d", Host(volume), revision.EtcdPeerPort+cluster)
+}
+
+func volumeOf(peerURL string) string {
+	volume, _, _ := strings.Cut(strings.TrimPrefix(peerURL, "https://"), ".")
+	return volume
+}
+
+func urls(host string, port int) []url.URL {
+	return []url.URL{{Scheme: "https", Host: fmt.Sprintf("%s:%d", host, port)}}
+}
+
+func tlsInfo() transport.TLSInfo {
+	return transport.TLSInfo{
+		CertFile: revision.EtcdFile, KeyFile: revision.EtcdFile, TrustedCAFile: revision.EtcdCAFile, ClientCertAuth: true,
+		// Only members have a certificate from this authority, and their addresses change.
+		SkipClientSANVerify: true,
+	}
+}
+
+// Start starts a member in this process.
+func Start(c Config) (*embed.Etcd, error) {
+	config := embed.NewConfig()
+	config.Name, config.Dir = c.Name, c.Dir
+	config.ListenPeerUrls = urls("0.0.0.0", revision.EtcdPeerPort+c.Cluster)
+	config.AdvertisePeerUrls = urls(Host(c.Volume), revision.EtcdPeerPort+c.Cluster)
+	config.ListenClientUrls = urls("0.0.0.0", revision.EtcdClientPort+c.Cluster)
+	config.AdvertiseClientUrls = urls(c.Address, revision.EtcdClientPort+c.Cluster)
+	// On a port that it shares with HTTP, gRPC starves watches under load.
+	config.ListenClientHttpUrls = urls("0.0.0.0", revision.EtcdHTTPPort+c.Cluster)
+	config.PeerTLSInfo, config.ClientTLSInfo = tlsInfo(), tlsInfo()
+	config.InitialCluster, config.ClusterState = strings.Join(c.Peers, ","), embed.ClusterStateFlagExisting
+	if c.Token != "" {
+		config.InitialClusterToken, config.ClusterState = c.Token, embed.ClusterStateFlagNew
+	}
+	config.QuotaBackendBytes = 8 << 30
+	config.EnableGRPCGateway = false
+	config.WatchProgressNotifyInterval = 5 * time.Second // keeps the API server's caches current
+
+	gate := &gate{}
+	config.GRPCAdditionalServerOptions = []grpc.ServerOption{grpc.ChainUnaryInterceptor(gate.intercept)}
+	config.UserHandlers = map[string]http.Handler{gatePath: gate}
+	return embed.StartEtcd(config)
+}
+
+// Serve is the etcd child process.
+func Serve(ctx context.Context, c Config) error {
+	member, err := Start(c)
+	if err != nil {
+		return err
+	}
+	select {
+	case <-ctx.Done():
+		// The log is on disk already. A graceful stop would only wait for clients' watches.
+		return nil
+	case err := <-member.Err():
+		return err
+	case <-member.Server.StopNotify():
+		return errors.New("the member has stopped")
+	}
+}

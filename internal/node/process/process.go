@@ -1,0 +1,173 @@
+// Package process runs the programs that an agent supervises.
+package process
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"gopkg.in/natefinch/lumberjack.v2"
+)
+
+// LogDir has a log for each program.
+const LogDir = "/var/log/prusik"
+
+const (
+	// stopGrace lets an API server finish the requests that it has.
+	stopGrace = 15 * time.Second
+	// A program that has failed is suspect for a while, so that a crash loop never looks healthy.
+	suspectFor   = 3 * time.Second
+	restartDelay = time.Second
+)
+
+// Command is a program to run.
+type Command struct {
+	// Name is that of its log.
+	Name string
+	Path string
+	Args []string
+	// Env is added to the agent's environment.
+	Env []string
+	// Namespaces are the clone flags of those that the program is to have to itself.
+	Namespaces uintptr
+	// Grace overrides how long the program may take to stop.
+	Grace time.Duration
+}
+
+// Run runs the program to its end, or stops it when ctx ends. An error quotes its last words.
+func (c Command) Run(ctx context.Context) error {
+	var recent tail
+	cmd := exec.CommandContext(ctx, c.Path, c.Args...)
+	cmd.Env = append(os.Environ(), c.Env...)
+	cmd.Stdout = io.MultiWriter(&recent, logOf(c.Name))
+	cmd.Stderr = cmd.Stdout
+	// An agent that restarts must find its ports and its volume free.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Cloneflags: c.Namespaces}
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.WaitDelay = cmp.Or(c.Grace, stopGrace)
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("%s: %w: %s", c.Name, err, recent.lastWords())
+	}
+	return nil
+}
+
+// Process is a program that runs in the background.
+type Process struct {
+	stop context.CancelFunc
+	done chan struct{}
+
+	mu       sync.Mutex
+	failure  error
+	failedAt time.Time
+}
+
+// Start runs the program once.
+func (c Command) Start(ctx context.Context) *Process { return c.background(ctx, false) }
+
+// Supervise runs the program, and runs it again whenever it ends.
+func (c Command) Supervise(ctx context.Context) *Process { return c.background(ctx, true) }
+
+func (c Command) background(ctx context.Context, restart bool) *Process {
+	ctx, stop := context.WithCancel(ctx)
+	p := &Process{stop: stop, done: make(chan struct{})}
+	log.Printf("starting %s", c.Name)
+	go func() {
+		defer close(p.done)
+		for again := true; again; again = restart && ctx.Err() == nil {
+			err := cmp.Or(c.Run(ctx), errors.New(c.Name+" has exited"))
+			if ctx.Err() != nil {
+				return
+			}
+			log.Print(err)
+			p.mu.Lock()
+			p.failure, p.failedAt = err, time.Now()
+			p.mu.Unlock()
+			select {
+			case <-ctx.Done():
+			case <-time.After(restartDelay):
+			}
+		}
+	}()
+	return p
+}
+
+// Stop ends the program and waits for it. A nil Process is stopped already.
+func (p *Process) Stop() {
+	if p != nil {
+		p.stop()
+		<-p.done
+	}
+}
+
+// Ended reports whether a program that runs once has ended.
+func (p *Process) Ended() bool {
+	select {
+	case <-p.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// Failure returns why the program ended, if it did so lately.
+func (p *Process) Failure() error {
+	if p == nil {
+		return nil
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if time.Since(p.failedAt) > suspectFor {
+		return nil
+	}
+	return p.failure
+}
+
+// logs has one writer a name, since two API servers share a log during a restart.
+var logs sync.Map
+
+func logOf(name string) io.Writer {
+	w, _ := logs.LoadOrStore(name, bestEffort{&lumberjack.Logger{Filename: filepath.Join(LogDir, name+".log"), MaxSize: 50, MaxBackups: 2}})
+	return w.(io.Writer)
+}
+
+// bestEffort keeps a full disk from killing a program through its output.
+type bestEffort struct{ io.Writer }
+
+func (b bestEffort) Write(p []byte) (int, error) {
+	_, _ = b.Writer.Write(p)
+	return len(p), nil
+}
+
+// tail keeps the end of a program's output.
+type tail struct{ text []byte }
+
+func (t *tail) Write(p []byte) (int, error) {
+	const keep = 64 << 10 // a Go program's dying stack trace, or a usage text, follows its last words
+	if t.text = append(t.text, p...); len(t.text) > 2*keep {
+		t.text = bytes.Clone(t.text[len(t.text)-keep:])
+	}
+	return len(p), nil
+}
+
+// lastWords picks the line that most likely says why the program ended.
+func (t *tail) lastWords() string {
+	lines := strings.Split(strings.TrimSpace(string(t.text)), "\n")
+	last := lines[len(lines)-1]
+	for _, line := range lines {
+		if strings.HasPrefix(line, "Error: ") || strings.HasPrefix(line, "panic: ") || strings.Contains(line, "unknown flag") {
+			last = line
+		}
+	}
+	return fmt.Sprintf("%.600s", last)
+}

@@ -1,0 +1,157 @@
+package node
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/credentials/insecure"
+	cri "k8s.io/cri-api/pkg/apis/runtime/v1"
+
+	"github.com/prusik-k8s/prusik/internal/asset/image"
+	"github.com/prusik-k8s/prusik/internal/node/instance"
+	"github.com/prusik-k8s/prusik/internal/node/process"
+	"github.com/prusik-k8s/prusik/internal/revision"
+	"github.com/prusik-k8s/prusik/internal/wire"
+)
+
+const (
+	containerdConfig = revision.ConfigDir + "/containerd.toml"
+	registriesDir    = revision.ConfigDir + "/registries"
+	cniDir           = revision.ConfigDir + "/cni"
+)
+
+// containerRuntime is containerd and the pod network.
+type containerRuntime struct {
+	*instance.Instance
+	process *process.Process
+	cri     cri.RuntimeServiceClient
+}
+
+func startRuntime(ctx context.Context, i *instance.Instance) (*containerRuntime, error) {
+	assets := i.Node.Runtime
+	// Served rather than imported, an image is unpacked only where it is used, and comes back if it is collected.
+	images, err := image.Handler(i.Cache.Path(assets.Images))
+	if err != nil {
+		return nil, err
+	}
+	registry := fmt.Sprintf("127.0.0.1:%d", revision.ImagesPort)
+	listener, err := net.Listen("tcp", registry)
+	if err != nil {
+		return nil, err
+	}
+	go wire.Serve(ctx, listener, images)
+
+	config := fmt.Sprintf(`version = 2
+[plugins."io.containerd.grpc.v1.cri"]
+  sandbox_image = %q
+  restrict_oom_score_adj = true
+  disable_apparmor = true
+  cni = {bin_dir = %q, conf_dir = %q}
+  registry = {config_path = %q}
+`, image.Pause, i.Cache.Path(assets.CNI), cniDir, registriesDir)
+	err = instance.WriteFiles(map[string][]byte{
+		containerdConfig:                        []byte(config),
+		registriesDir + "/localhost/hosts.toml": fmt.Appendf(nil, "[host.%q]\n  capabilities = [\"pull\", \"resolve\"]\n", "http://"+registry),
+	})
+	if err != nil {
+		return nil, err
+	}
+	retry := backoff.Config{BaseDelay: 25 * time.Millisecond, Multiplier: 1.2, MaxDelay: time.Second}
+	conn, err := grpc.NewClient("unix://"+revision.ContainerdSocket, grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithConnectParams(grpc.ConnectParams{Backoff: retry, MinConnectTimeout: 10 * time.Second}))
+	if err != nil {
+		return nil, err
+	}
+	dir := i.Cache.Path(assets.Containerd)
+	command := process.Command{
+		Name: "containerd", Path: filepath.Join(dir, "containerd"), Args: []string{"--config", containerdConfig},
+		Env: []string{"PATH=" + dir + ":" + i.Cache.Path(assets.Runc) + ":" + os.Getenv("PATH")},
+	}
+	return &containerRuntime{Instance: i, process: command.Supervise(ctx), cri: cri.NewRuntimeServiceClient(conn)}, nil
+}
+
+// await waits until containerd reports a condition.
+func (r *containerRuntime) await(ctx context.Context, condition string) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	for {
+		status, err := r.cri.Status(ctx, &cri.StatusRequest{})
+		for _, c := range status.GetStatus().GetConditions() {
+			if c.Type == condition && c.Status {
+				return nil
+			}
+		}
+		if failure := r.process.Failure(); failure != nil {
+			return failure
+		}
+		if !instance.Sleep(ctx, 25*time.Millisecond) {
+			return errors.Join(fmt.Errorf("containerd does not report %s", condition), err)
+		}
+	}
+}
+
+// runContainer runs a pause container to show that the kernel, containerd and runc work together.
+func (r *containerRuntime) runContainer(ctx context.Context) error {
+	if err := r.await(ctx, cri.RuntimeReady); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	sandbox, err := r.cri.RunPodSandbox(ctx, &cri.RunPodSandboxRequest{Config: &cri.PodSandboxConfig{
+		Metadata: &cri.PodSandboxMetadata{Name: "self-test", Namespace: "prusik", Uid: rand.Text()},
+		Linux: &cri.LinuxPodSandboxConfig{SecurityContext: &cri.LinuxSandboxSecurityContext{
+			NamespaceOptions: &cri.NamespaceOption{Network: cri.NamespaceMode_NODE},
+		}},
+	}})
+	if err == nil {
+		_, err = r.cri.RemovePodSandbox(ctx, &cri.RemovePodSandboxRequest{PodSandboxId: sandbox.PodSandboxId})
+	}
+	if err != nil {
+		return fmt.Errorf("running a container: %w", err)
+	}
+	return nil
+}
+
+// connectPods sets up kubenet: a link for each pod, and the cloud's routes between nodes.
+func (r *containerRuntime) connectPods(ctx context.Context, pods netip.Prefix) error {
+	network := fmt.Sprintf(`{"cniVersion": "0.4.0", "name": "kubenet", "plugins": [
+  {"type": "ptp", "ipam": {"type": "host-local", "ranges": [[{"subnet": %q}]], "routes": [{"dst": "0.0.0.0/0"}]}},
+  {"type": "portmap", "capabilities": {"portMappings": true}}
+]}
+`, pods)
+	if err := instance.WriteFiles(map[string][]byte{cniDir + "/10-kubenet.conflist": []byte(network)}); err != nil {
+		return err
+	}
+	if err := os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0); err != nil {
+		return err
+	}
+	rule := []string{"POSTROUTING", "-w", "-t", "nat", "-s", pods.String(), "!", "-d", r.Node.Cluster.NonMasquerade.String(), "-j", "MASQUERADE"}
+	if exec.CommandContext(ctx, "iptables", append([]string{"-C"}, rule...)...).Run() != nil {
+		if output, err := exec.CommandContext(ctx, "iptables", append([]string{"-A"}, rule...)...).CombinedOutput(); err != nil {
+			return fmt.Errorf("masquerading pods: %w: %s", err, output)
+		}
+	}
+	if err := r.Cloud.Route(ctx, pods); err != nil {
+		return fmt.Errorf("routing %s to this instance: %w", pods, err)
+	}
+	return r.await(ctx, cri.NetworkReady)
+}
+
+func (r *containerRuntime) check(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	if _, err := r.cri.Version(ctx, &cri.VersionRequest{}); err != nil {
+		return errors.New("containerd does not answer")
+	}
+	return nil
+}

@@ -1,0 +1,131 @@
+package local
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/prusik-k8s/prusik/internal/provider"
+	"github.com/prusik-k8s/prusik/internal/provider/local/api"
+	"github.com/prusik-k8s/prusik/internal/provider/local/cgroup"
+	"github.com/prusik-k8s/prusik/internal/revision"
+	"github.com/prusik-k8s/prusik/internal/wire"
+)
+
+var errNotRoot = errors.New("local clusters need root: run this command again with `sudo -E`")
+
+// daemonPatience bounds the wait for a daemon to start or to stop.
+const daemonPatience = time.Minute
+
+// CheckHost returns why this process could not start a local cluster.
+func CheckHost() error {
+	if runtime.GOOS != "linux" {
+		return errors.New("local clusters run on Linux only")
+	}
+	if os.Geteuid() != 0 {
+		return errNotRoot
+	}
+	// Instances see the host's /usr, and kube-proxy runs iptables from it.
+	if _, err := exec.LookPath("/usr/sbin/iptables"); err != nil {
+		return errors.New("local clusters need iptables: install it, for example with `apt-get install iptables`")
+	}
+	return nil
+}
+
+// Check implements provider.Provider.
+func (p *Provider) Check(_ context.Context, node revision.Node) error {
+	if _, err := api.CapacityOf(node.Machine.FirstType()); err != nil {
+		return err
+	}
+	_, err := api.ImageDir(node.Machine.Image)
+	return err
+}
+
+// Prepare implements provider.Provider. It starts the daemon if none is running.
+func (p *Provider) Prepare(ctx context.Context, network revision.Network) error {
+	err := do(ctx, p, api.Prepare, network)
+	if !errors.Is(err, provider.ErrAbsent) {
+		return err
+	}
+	exited, err := p.startDaemon()
+	if err != nil {
+		return fmt.Errorf("starting the local cloud: %w", err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, daemonPatience)
+	defer cancel()
+	for {
+		if err := do(ctx, p, api.Prepare, network); !errors.Is(err, provider.ErrAbsent) {
+			return err
+		}
+		select {
+		case <-exited:
+			log, _ := os.ReadFile(p.config.Dir.Log())
+			return fmt.Errorf("the local cloud did not start: %s", log)
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+}
+
+func (p *Provider) startDaemon() (exited <-chan error, err error) {
+	if err := CheckHost(); err != nil {
+		return nil, err
+	}
+	program, err := p.program()
+	if err != nil {
+		return nil, err
+	}
+	config, err := json.Marshal(p.config)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(string(p.config.Dir), 0o700); err != nil {
+		return nil, err
+	}
+	log, err := os.Create(p.config.Dir.Log())
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	args := append(cgroup.Delegation(), program, "cloud", string(config))
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = "/", log, log
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // it outlives this command and its terminal
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	done := make(chan error, 1)
+	go func() { done <- cmd.Wait() }()
+	return done, nil
+}
+
+// Destroy implements provider.Provider. Instances and namespaces end with the daemon,
+// so what is left to remove is the same whether it stopped or crashed.
+func (p *Provider) Destroy(ctx context.Context) error {
+	if os.Geteuid() != 0 {
+		return errNotRoot
+	}
+	dir := p.config.Dir
+	if _, err := os.Stat(string(dir)); errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, daemonPatience)
+	defer cancel()
+	_ = do(ctx, p, api.Stop, wire.None{}) // the lock says whether it worked
+	lock := flock.New(dir.Lock())
+	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return fmt.Errorf("waiting for the local cloud to stop: %w", err)
+	}
+	defer lock.Close()
+	if err := cgroup.RemoveRecorded(dir.Cgroups()); err != nil {
+		return err
+	}
+	return errors.Join(os.RemoveAll(p.config.Socket()), os.RemoveAll(string(dir)))
+}

@@ -1,0 +1,200 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/prusik-k8s/prusik/internal/blob"
+	"github.com/prusik-k8s/prusik/internal/control"
+	"github.com/prusik-k8s/prusik/internal/fleet"
+	"github.com/prusik-k8s/prusik/internal/pki"
+	"github.com/prusik-k8s/prusik/internal/revision"
+	"github.com/prusik-k8s/prusik/internal/rollout"
+)
+
+const (
+	stateKey       = "state.json"
+	ordersKey      = "orders.json"
+	revisionPrefix = "revisions/"
+	nodePrefix     = "nodes/"
+	addonsPrefix   = "addons/"
+	reportPrefix   = "reports/"
+	founderPrefix  = "founders/"
+	backupPrefix   = "backups/"
+	rolloutPrefix  = "rollouts/"
+)
+
+// Cluster is one cluster's files.
+type Cluster struct{ Bucket blob.Bucket }
+
+// State is where a cluster stands. Only the holder of the lease writes it.
+type State struct {
+	// UID tells this cluster from others of the same name.
+	UID string `json:"uid"`
+	// Proven is what groups launch by themselves. Staged is what the next roll is to reach.
+	Proven string `json:"proven"`
+	Staged string `json:"staged"`
+	// Founded says that the first etcd volumes were made, after which none is ever made empty again.
+	Founded bool           `json:"founded,omitempty"`
+	Orders  control.Orders `json:"orders"`
+	// Roll is the latest roll's journal.
+	Roll *rollout.Journal `json:"roll,omitempty"`
+	// Restore is set while a restore is under way.
+	Restore *Restore `json:"restore,omitempty"`
+}
+
+// Restore is the journal of a restore.
+type Restore struct {
+	Backup string    `json:"backup"`
+	Began  time.Time `json:"began"`
+	// Instances are to be terminated, and Volumes deleted once the restored data is served.
+	Instances []string `json:"instances"`
+	Volumes   []string `json:"volumes"`
+}
+
+// Rolling returns the roll that has begun and not ended, or nil.
+func (s State) Rolling() *rollout.Journal {
+	if s.Roll == nil || s.Roll.Over() {
+		return nil
+	}
+	return s.Roll
+}
+
+// State is absent until the cluster is first applied.
+func (c Cluster) State() Doc[State] { return Doc[State]{c.Bucket, stateKey} }
+
+// Keys are written once.
+func (c Cluster) Keys() Doc[pki.Keys] { return Doc[pki.Keys]{c.Bucket, "keys.json"} }
+
+// Orders are those of State, as agents read them.
+func (c Cluster) Orders() Doc[control.Signed] { return Doc[control.Signed]{c.Bucket, ordersKey} }
+
+// Revision is a whole cluster's.
+func (c Cluster) Revision(id string) Doc[revision.Revision] {
+	return Doc[revision.Revision]{c.Bucket, revisionPrefix + id + ".json"}
+}
+
+// Node is one group's part of a revision.
+func (c Cluster) Node(id string) Doc[revision.Node] {
+	return Doc[revision.Node]{c.Bucket, nodePrefix + id + ".json"}
+}
+
+// Addons is the add-ons' part of a revision.
+func (c Cluster) Addons(id string) Doc[revision.Addons] {
+	return Doc[revision.Addons]{c.Bucket, addonsPrefix + id + ".json"}
+}
+
+// Report is written by the instance's own agent.
+func (c Cluster) Report(instance string) Doc[control.Report] {
+	return Doc[control.Report]{c.Bucket, reportPrefix + instance + ".json"}
+}
+
+// Founded holds when a founding member first had data. From then on, no data means lost data.
+func (c Cluster) Founded(member, etcdCluster string) Doc[time.Time] {
+	return Doc[time.Time]{c.Bucket, founderPrefix + member + "." + etcdCluster + ".json"}
+}
+
+// Backup is written after the snapshot that it describes, so it vouches for it.
+func (c Cluster) Backup(id string) Doc[control.Backup] {
+	return Doc[control.Backup]{c.Bucket, backupPrefix + id + ".json"}
+}
+
+// SnapshotKey returns the key of a backup's snapshot, a gzipped etcd snapshot.
+func SnapshotKey(id string) string { return backupPrefix + id + ".db.gz" }
+
+// Rollout is the journal of a roll that has ended.
+func (c Cluster) Rollout(id string) Doc[rollout.Journal] {
+	return Doc[rollout.Journal]{c.Bucket, rolloutPrefix + id + ".json"}
+}
+
+// BackupIDs returns the names of the backups, oldest first.
+func (c Cluster) BackupIDs(ctx context.Context) ([]string, error) {
+	return names(ctx, c.Bucket, backupPrefix, ".json")
+}
+
+// Reporters returns the instances that have a report.
+func (c Cluster) Reporters(ctx context.Context) ([]string, error) {
+	return names(ctx, c.Bucket, reportPrefix, ".json")
+}
+
+// Backups returns the backups, oldest first.
+func (c Cluster) Backups(ctx context.Context) ([]control.Backup, error) {
+	return readAll[control.Backup](ctx, c.Bucket, backupPrefix)
+}
+
+// Rollouts returns the rolls that have ended, oldest first.
+func (c Cluster) Rollouts(ctx context.Context) ([]rollout.Journal, error) {
+	return readAll[rollout.Journal](ctx, c.Bucket, rolloutPrefix)
+}
+
+// Revisions returns every revision that was ever staged.
+func (c Cluster) Revisions(ctx context.Context) ([]revision.Revision, error) {
+	return readAll[revision.Revision](ctx, c.Bucket, revisionPrefix)
+}
+
+// Reports returns the reports that the instances have made.
+func (c Cluster) Reports(ctx context.Context, instances []fleet.Instance) (map[string]control.Report, error) {
+	reports := make([]*control.Report, len(instances))
+	var reads errgroup.Group
+	reads.SetLimit(parallelRequests)
+	for n, i := range instances {
+		reads.Go(func() error {
+			report, err := c.Report(i.ID).Read(ctx)
+			if errors.Is(err, blob.ErrNotFound) {
+				return nil
+			}
+			reports[n] = &report
+			return err
+		})
+	}
+	if err := reads.Wait(); err != nil {
+		return nil, err
+	}
+	byInstance := map[string]control.Report{}
+	for n, report := range reports {
+		if report != nil {
+			byInstance[instances[n].ID] = *report
+		}
+	}
+	return byInstance, nil
+}
+
+// PutBundle stores a revision, after the parts that it names.
+func (c Cluster) PutBundle(ctx context.Context, b revision.Bundle) error {
+	var writes errgroup.Group
+	writes.SetLimit(parallelRequests)
+	writes.Go(func() error { return c.Addons(b.Addons.ID()).Create(ctx, b.Addons) })
+	for id, node := range b.Nodes {
+		writes.Go(func() error { return c.Node(id).Create(ctx, node) })
+	}
+	if err := writes.Wait(); err != nil {
+		return err
+	}
+	return c.PutRevision(ctx, b.Revision)
+}
+
+// PutRevision stores a revision whose parts are stored already.
+func (c Cluster) PutRevision(ctx context.Context, r revision.Revision) error {
+	return c.Revision(r.ID()).Create(ctx, r)
+}
+
+// Allowed says what an instance may do with its cluster's files. A worker sees no secret,
+// and no instance can write orders, state or revisions.
+func Allowed(i fleet.Instance, write bool, key string) bool {
+	under := func(prefixes ...string) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+	}
+	switch {
+	case i.ControlPlane:
+		return !write || under(reportPrefix, backupPrefix, founderPrefix)
+	case write:
+		return key == reportPrefix+i.ID+".json"
+	default:
+		return key == ordersKey || under(nodePrefix)
+	}
+}

@@ -1,0 +1,139 @@
+// Package store lays out what prusik keeps about its clusters, on a directory or S3.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/prusik-k8s/prusik/internal/blob"
+	"github.com/prusik-k8s/prusik/internal/blob/s3"
+	"github.com/prusik-k8s/prusik/internal/manifest"
+)
+
+const (
+	// format rises when a release stores something that an earlier one would misread.
+	format = 1
+	// ownPrefix keeps prusik apart from whatever kops has in the same store.
+	// kops would take it for a cluster only if it held a file named config.
+	ownPrefix = "prusik/"
+
+	manifestPrefix = "manifests/"
+	manifestSuffix = ".yaml"
+)
+
+// Store is a state store.
+type Store struct {
+	// URL is the store's location, in a form that any process can open.
+	URL    string
+	bucket blob.Bucket
+}
+
+type formatFile struct {
+	Version int `json:"version"`
+}
+
+// Open opens file://DIR or s3://BUCKET[/PREFIX]. It writes nothing.
+func Open(ctx context.Context, url string) (*Store, error) {
+	s := &Store{URL: strings.TrimSuffix(url, "/")}
+	switch scheme, location, _ := strings.Cut(s.URL, "://"); {
+	case scheme == "file" && location != "":
+		dir, err := filepath.Abs(location)
+		if err != nil {
+			return nil, err
+		}
+		s.URL, s.bucket = "file://"+dir, blob.OpenDir(filepath.Join(dir, ownPrefix))
+	case scheme == "s3" && location != "":
+		name, prefix, _ := strings.Cut(location+"/"+ownPrefix, "/")
+		bucket, err := s3.Open(ctx, name, prefix)
+		if err != nil {
+			return nil, fmt.Errorf("opening state store %s: %w", url, err)
+		}
+		s.bucket = bucket
+	default:
+		return nil, fmt.Errorf("state store %q is neither file://DIR nor s3://BUCKET[/PREFIX]", url)
+	}
+	stored, _, err := s.format().Get(ctx)
+	if err != nil && !errors.Is(err, blob.ErrNotFound) {
+		return nil, fmt.Errorf("opening state store %s: %w", url, err)
+	}
+	if stored.Version > format {
+		return nil, fmt.Errorf("state store %s has format %d and this prusik reads up to %d: use a newer prusik", url, stored.Version, format)
+	}
+	return s, nil
+}
+
+func (s *Store) format() Doc[formatFile] { return Doc[formatFile]{s.bucket, "format.json"} }
+
+// Names returns the names of the clusters, sorted.
+func (s *Store) Names(ctx context.Context) ([]string, error) {
+	return names(ctx, s.bucket, manifestPrefix, manifestSuffix)
+}
+
+// Manifest returns a cluster's objects. The error wraps blob.ErrNotFound if there is no such cluster.
+func (s *Store) Manifest(ctx context.Context, name string) (*manifest.Set, blob.Version, error) {
+	data, version, err := blob.Read(ctx, s.bucket, manifestPrefix+name+manifestSuffix)
+	if errors.Is(err, blob.ErrNotFound) {
+		return nil, blob.Absent, fmt.Errorf("cluster %q %w in state store %s", name, blob.ErrNotFound, s.URL)
+	}
+	if err != nil {
+		return nil, blob.Absent, fmt.Errorf("reading cluster %s: %w", name, err)
+	}
+	set, err := manifest.UnmarshalSet(data)
+	if err != nil {
+		return nil, blob.Absent, fmt.Errorf("the stored manifest of cluster %s is damaged: %w", name, err)
+	}
+	return set, version, nil
+}
+
+// PutManifest stores all of a cluster's objects in one write, if they are still at version expect.
+func (s *Store) PutManifest(ctx context.Context, set *manifest.Set, expect blob.Version) error {
+	name := set.Cluster.Metadata.Name
+	if expect == blob.Absent {
+		if err := s.format().Create(ctx, formatFile{Version: format}); err != nil {
+			return err
+		}
+	}
+	if _, err := blob.Write(ctx, s.bucket, manifestPrefix+name+manifestSuffix, set.Marshal(), expect); err != nil {
+		return fmt.Errorf("storing cluster %s: %w", name, err)
+	}
+	return nil
+}
+
+// Cluster returns the part of the store that belongs to one cluster's life in its cloud.
+func (s *Store) Cluster(name string) Cluster {
+	return Cluster{Bucket: blob.Prefixed(s.bucket, "clusters/"+name+"/")}
+}
+
+// Delete forgets a cluster. The manifest goes last, so that an interrupted delete can be run again.
+func (s *Store) Delete(ctx context.Context, name string) error {
+	bucket := s.Cluster(name).Bucket
+	keys, err := bucket.List(ctx, "")
+	if err != nil {
+		return fmt.Errorf("listing the files of cluster %s: %w", name, err)
+	}
+	// Without its state, what is left reads as a cluster that was never applied.
+	for _, key := range append([]string{stateKey}, keys...) {
+		if err := bucket.Delete(ctx, key); err != nil {
+			return fmt.Errorf("deleting %s of cluster %s: %w", key, name, err)
+		}
+	}
+	return s.bucket.Delete(ctx, manifestPrefix+name+manifestSuffix)
+}
+
+// names lists the keys that have a prefix and a suffix, without either.
+func names(ctx context.Context, bucket blob.Bucket, prefix, suffix string) ([]string, error) {
+	keys, err := bucket.List(ctx, prefix)
+	if err != nil {
+		return nil, fmt.Errorf("listing %s: %w", prefix, err)
+	}
+	var found []string
+	for _, key := range keys {
+		if name, ok := strings.CutSuffix(strings.TrimPrefix(key, prefix), suffix); ok {
+			found = append(found, name)
+		}
+	}
+	return found, nil
+}

@@ -32,8 +32,7 @@ func (views membership) lacks(m control.Member) bool {
 // and current says that they have all acted on the latest orders.
 func (r *round) leaders() (views membership, led, current bool) {
 	for _, m := range r.Orders.Members {
-		holder, _ := r.holder(m)
-		report, _ := r.report(holder.ID)
+		report, _ := r.report(r.holder(m).ID)
 		for c, view := range report.Etcd {
 			if view.Leader && view.Term >= views[c].Term {
 				views[c] = view
@@ -44,20 +43,19 @@ func (r *round) leaders() (views membership, led, current bool) {
 	return views, led, led && views.all(func(v control.EtcdView) bool { return v.Seq == r.Orders.Seq })
 }
 
-// holder returns the instance that has a member's volume.
-func (r *round) holder(m control.Member) (fleet.Instance, bool) {
+// holder returns the instance that has a member's volume, or the zero Instance.
+func (r *round) holder(m control.Member) fleet.Instance {
 	for _, i := range r.byGroup[m.Group] {
 		if i.Volume == m.Volume {
-			return i, true
+			return i
 		}
 	}
-	return fleet.Instance{}, false
+	return fleet.Instance{}
 }
 
 // healthy reports whether a member answers in every etcd cluster.
 func (r *round) healthy(m control.Member) bool {
-	holder, _ := r.holder(m)
-	report, _ := r.report(holder.ID)
+	report, _ := r.report(r.holder(m).ID)
 	return membership(report.Etcd).all(func(v control.EtcdView) bool { return v.Healthy })
 }
 
@@ -81,6 +79,7 @@ func (r *round) keepsQuorum(newcomers int, leaving string) bool {
 // that cannot lose a write; forcing a smaller cluster can.
 func (r *round) revive() {
 	if _, led, _ := r.leaders(); led {
+		r.Baseline.NoQuorum = false // from here on, a loss of quorum is news
 		return
 	}
 	for _, g := range r.seats() {
@@ -93,9 +92,8 @@ func (r *round) revive() {
 }
 
 func (r *round) reviveMember(g Group, m control.Member) {
-	if holder, held := r.holder(m); held {
-		_, heard := r.report(holder.ID)
-		if holder.State == fleet.Impaired || !heard && slices.Contains(r.Blamed, holder.ID) {
+	if holder := r.holder(m); holder.Live() {
+		if r.beyondHope(holder) {
 			r.doom(holder, "it is dead and holds a volume that etcd needs")
 		}
 		return
@@ -110,4 +108,15 @@ func (r *round) reviveMember(g Group, m control.Member) {
 	r.touch(g)
 	r.start(ForRevival, g.Name, revision, g.Subnets[0], m.Volume)
 	r.logf("etcd has no quorum: restarting member %s on its volume", m.Name)
+}
+
+// beyondHope reports whether a voter's instance is known not to run it. Silence alone shows nothing:
+// the instance may have lost only the state store, and be all that keeps the cluster up.
+func (r *round) beyondHope(holder fleet.Instance) bool {
+	if holder.State == fleet.Impaired {
+		return true
+	}
+	report, _ := r.report(holder.ID)
+	answers := len(report.Etcd[0].Voters) > 0
+	return r.Baseline.NoQuorum && holder.Launched.Before(r.Started) && !answers
 }

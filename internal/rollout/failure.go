@@ -43,6 +43,11 @@ func (r *round) pause(p Pause) {
 
 // comeToRest leaves the cluster fit to be left alone: one voter a seat, and no node cordoned.
 func (r *round) comeToRest() {
+	for id := range r.Drains {
+		if node, joined := r.seen.Nodes[id]; joined && !node.Marks.Cordoned && r.apiUp() && !r.Pausing.Hurry {
+			r.Diverted = r.now // its cordon may be on the way
+		}
+	}
 	if !r.Pausing.Hurry {
 		if g, busy := r.busySeat(); busy {
 			r.revive()
@@ -55,11 +60,13 @@ func (r *round) comeToRest() {
 				l.drop(r.now)
 			}
 		}
-		if !r.sweep() {
+		if !r.sweep() || !r.undisturbed() {
 			return
 		}
 	}
-	if r.apiUp() && !r.unmarked() && !r.overdue("the nodes to be uncordoned") {
+	// A pause does not wait out an outage, but it does a hiccup.
+	hiccup := r.Marked && r.seen.API.Error != "" && r.now.Sub(r.seen.API.LastSuccess) <= r.Goal.Pace.Grace
+	if (hiccup || r.apiUp() && !r.unmarked()) && !r.overdue("the nodes to be uncordoned") {
 		return
 	}
 	if r.Pausing.Halt {

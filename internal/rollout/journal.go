@@ -221,7 +221,7 @@ func (j Journal) PastReturn() bool { return j.Committed && j.Goal.ChangesMinor()
 
 // Listens reports whether the roll needs an instance's reports.
 func (j Journal) Listens(i fleet.Instance) bool {
-	return i.ControlPlane || !i.InGroup || j.Goal.CloudOnly && i.Launched.After(j.Started)
+	return i.ControlPlane || !i.InGroup || j.Goal.CloudOnly && !i.Launched.Before(j.Started)
 }
 
 // Record is a journal together with the orders that it has given. They are saved as one.

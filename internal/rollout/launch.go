@@ -99,7 +99,7 @@ func (r *round) judgeBoot(l *Launch, i fleet.Instance) string {
 			l.Phase = Joining
 			return ""
 		}
-		if _, taken := r.holder(*m); taken || m.Role == control.Gone {
+		if m == nil || m.Role == control.Gone || r.holder(*m).Live() {
 			l.drop(r.now) // the group's own replacement was quicker, or etcd did without
 			return ""
 		}
@@ -116,7 +116,7 @@ func (r *round) judgeBoot(l *Launch, i fleet.Instance) string {
 
 // judgeNode asks for positive evidence from a worker, and keeps asking.
 func (r *round) judgeNode(l *Launch, i fleet.Instance) string {
-	if !r.Goal.CloudOnly && !r.apiUp() {
+	if r.apiAway() {
 		// With the API away every worker looks ill, and none is to blame.
 		l.HealthySince, l.SickSince = time.Time{}, time.Time{}
 		if r.now.Sub(l.Since) > r.Goal.Pace.Grace {

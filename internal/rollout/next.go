@@ -133,6 +133,9 @@ func (r *round) apiUp() bool {
 		r.now.Sub(r.seen.API.LastSuccess) <= r.Goal.Pace.Grace
 }
 
+// apiAway reports whether the roll needs the API and does not have it.
+func (r *round) apiAway() bool { return !r.Goal.CloudOnly && !r.apiUp() }
+
 func (r *round) take(step Step) { r.steps = append(r.steps, step) }
 
 func (r *round) logf(format string, args ...any) { r.log(r.now, fmt.Sprintf(format, args...)) }

@@ -21,7 +21,7 @@ func (r *round) prove() bool {
 			r.letJoin(l)
 		}
 	}
-	if !r.Goal.CloudOnly && !r.apiUp() {
+	if r.apiAway() {
 		return r.await("", "the Kubernetes API")
 	}
 	if !r.soaked(func(l Launch) bool { return l.Purpose == ForScout }, "scout") {
@@ -58,7 +58,7 @@ func (r *round) proveCanaries() bool {
 			r.letJoin(l)
 		}
 	}
-	if !r.Goal.CloudOnly && !r.apiUp() {
+	if r.apiAway() {
 		return r.awaitAPI()
 	}
 	if !r.soaked(func(l Launch) bool { return l.Canary }, "canary") {

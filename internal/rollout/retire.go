@@ -12,18 +12,18 @@ import (
 // drain empties an instance's node and reports whether it is empty. It never forces:
 // a drain that does not end pauses the roll.
 func (r *round) drain(i fleet.Instance) bool {
-	if r.Goal.CloudOnly || i.State == fleet.Impaired {
+	if r.Goal.CloudOnly || i.State == fleet.Impaired || i.ControlPlane && i.Volume == "" { // the last has never had a Node
 		return true
 	}
+	l := r.launch(i.ID)
+	neverOpen := l != nil && l.Phase != Accepted
 	if !r.apiUp() {
-		if l := r.launch(i.ID); l != nil && l.Phase != Accepted {
-			return true // it was never open to workloads
-		}
-		return r.awaitAPI()
+		return neverOpen || r.awaitAPI()
 	}
 	node, joined := r.seen.Nodes[i.ID]
 	if !joined || node.Dead {
-		return true
+		// The watch may have missed a node that joined or recovered during an outage.
+		return neverOpen || r.now.Sub(r.seen.API.LastFailure) > r.Goal.Pace.Grace || r.note("news of node %s", i.ID)
 	}
 	drain, begun := r.Drains[i.ID]
 	if !begun {
@@ -119,8 +119,11 @@ func (r *round) needed(i fleet.Instance) bool {
 	if m := r.Orders.Member(i.Volume); m != nil && m.Role != control.Gone {
 		return true
 	}
-	if l := r.launch(i.ID); l != nil {
-		// One that has been in its group and is out again has been replaced in its turn.
+	l := r.launch(i.ID)
+	if i.ControlPlane && i.Volume == "" && (l == nil || l.Purpose == ForRevival) && r.orphaned(i.Group, control.Voter, control.Leaving) {
+		return true // it may be taking the voter's volume at this very moment
+	}
+	if l != nil {
 		return !l.Dropped
 	}
 	return i.ControlPlane && i.Volume != "" && !r.Released && r.Stage != Finish
@@ -155,7 +158,8 @@ func (r *round) sweepVolumes() bool {
 // nodesAreClean reports whether Kubernetes shows nothing of the roll any more.
 func (r *round) nodesAreClean() bool {
 	if !r.apiUp() {
-		return r.Goal.CloudOnly || !r.Marked || r.awaitAPI()
+		// An undo may be what the lost API calls for. A roll that is to count as proven needs it.
+		return r.Goal.CloudOnly || r.Undoing != nil && !r.Marked || r.awaitAPI()
 	}
 	for id, node := range r.seen.Nodes {
 		_, live := r.instances[id]

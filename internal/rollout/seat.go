@@ -43,23 +43,23 @@ func (r *round) swapControlPlane() bool {
 
 // keepSeats mends a seat that has come apart after the swap. It asks nothing of the agents while none has.
 func (r *round) keepSeats() bool {
-	for _, g := range r.seats() {
-		keeper := r.keeper(g)
-		if keeper == nil || keeper.Role != control.Voter || !keeper.Serve || len(r.members(g)) > 1 {
-			return r.swapControlPlane()
-		}
-		if holder, _ := r.holder(*keeper); !holder.InGroup {
-			return r.swapControlPlane()
-		}
-	}
-	return true
+	_, busy := r.busySeat()
+	vacant := slices.ContainsFunc(r.seats(), func(g Group) bool { return r.keeper(g) == nil })
+	return !busy && !vacant || r.swapControlPlane()
 }
 
-// busySeat returns the seat that is in the middle of a change of membership. There is at most one.
+// busySeat returns the seat that is in the middle of a change of membership, of which there is at most one,
+// or else a seat whose group would not notice if it lost its member.
 func (r *round) busySeat() (Group, bool) {
-	for _, g := range r.seats() {
-		members := r.members(g)
-		if len(members) > 1 || len(members) == 1 && members[0].Role != control.Voter {
+	seats := r.seats()
+	for _, g := range seats {
+		// A member is told to serve only once it is seen to vote, and to stop before it leaves.
+		if members := r.members(g); len(members) > 1 || len(members) == 1 && !members[0].Serve {
+			return g, true
+		}
+	}
+	for _, g := range seats {
+		if keeper := r.keeper(g); keeper != nil && !r.holder(*keeper).InGroup {
 			return g, true
 		}
 	}
@@ -81,7 +81,7 @@ func (r *round) settle(g Group) bool {
 	if keeper == nil {
 		return r.enlist(g)
 	}
-	holder, _ := r.holder(*keeper)
+	holder := r.holder(*keeper)
 	return r.promote(keeper, holder, views) && r.serve(g, keeper, holder) && r.admit(g, holder) && r.dismissOthers(g, keeper)
 }
 
@@ -100,8 +100,8 @@ func (r *round) members(g Group) []*control.Member {
 func (r *round) keeper(g Group) *control.Member {
 	var keeper *control.Member
 	for _, m := range r.members(g) {
-		holder, held := r.holder(*m)
-		if m.Role != control.Leaving && held && r.fits(holder, g) && (keeper == nil || holder.InGroup) {
+		holder := r.holder(*m)
+		if m.Role != control.Leaving && holder.State == fleet.Running && r.fits(holder, g) && (keeper == nil || holder.InGroup) {
 			keeper = m
 		}
 	}
@@ -154,7 +154,7 @@ func (r *round) surplus(g Group) *control.Member {
 }
 
 func (r *round) usefulness(m control.Member) int {
-	holder, _ := r.holder(m)
+	holder := r.holder(m)
 	report, _ := r.report(holder.ID)
 	score := 0
 	for _, merit := range []bool{m.Role == control.Voter, r.healthy(m), m.Serve && report.API.Serving, m.Serve, holder.InGroup} {
@@ -167,15 +167,19 @@ func (r *round) usefulness(m control.Member) int {
 
 // healing reports whether the group's own replacement for a lost instance is about to make a keeper.
 func (r *round) healing(g Group) (replacement string, healing bool) {
-	orphaned := slices.ContainsFunc(r.members(g), func(m *control.Member) bool {
-		_, held := r.holder(*m)
-		return m.Role == control.Voter && !held && slices.Contains(r.seen.Volumes, m.Volume)
-	})
+	orphaned := r.orphaned(g.Name, control.Voter)
 	i, filled := r.occupant(g)
 	if !filled {
 		return "", orphaned && r.pin(g) == r.target(g)
 	}
 	return i.ID, orphaned && i.Volume == "" && i.State == fleet.Running && r.fits(i, g)
+}
+
+// orphaned reports whether a seat has a member in one of the roles whose volume is there for an instance to attach.
+func (r *round) orphaned(group string, roles ...control.Role) bool {
+	return slices.ContainsFunc(r.Orders.Members, func(m control.Member) bool {
+		return m.Group == group && slices.Contains(roles, m.Role) && !r.holder(m).Live() && slices.Contains(r.seen.Volumes, m.Volume)
+	})
 }
 
 // occupant returns the instance that a seat's group counts as its own.
@@ -274,7 +278,7 @@ func (r *round) dismiss(m *control.Member) bool {
 		m.Serve = false
 		return false
 	}
-	holder, _ := r.holder(*m)
+	holder := r.holder(*m)
 	if report, heard := r.report(holder.ID); heard && (report.API.Running || report.API.Seq != r.Orders.Seq) {
 		if !r.overdue("the API server on " + holder.ID + " to stop") {
 			return false

@@ -89,9 +89,8 @@ func (r *round) applyAddons(side Side) bool {
 	}
 	r.Orders.Addons = side.Addons
 	for _, m := range r.Orders.Members {
-		holder, held := r.holder(m)
-		report, heard := r.report(holder.ID)
-		if !m.Serve || !held || !heard {
+		report, heard := r.report(r.holder(m).ID)
+		if !m.Serve || !heard {
 			continue
 		}
 		if report.API.Seq != r.Orders.Seq || report.Addons.ID != side.Addons {
@@ -126,8 +125,23 @@ func (r *round) commit() bool {
 		r.logf("lifting emulation in place")
 		return false
 	}
+	if id := r.lurker(); id != "" {
+		return r.await("", "%s to go, since it could still start an old API server", id)
+	}
 	r.Orders.KubeletCeiling = r.Goal.To.Version.Minor
 	return r.release(r.Goal.To)
+}
+
+// lurker returns a control-plane instance of another revision that is still waiting for a volume.
+func (r *round) lurker() string {
+	for _, g := range r.seats() {
+		for _, i := range r.seen.Instances {
+			if i.Group == g.Name && i.Live() && i.Volume == "" && i.Revision != g.To {
+				return i.ID
+			}
+		}
+	}
+	return ""
 }
 
 func (r *round) passReturn() {
@@ -140,7 +154,7 @@ func (r *round) passReturn() {
 // release opens the control plane's nodes to pods, and so lets the held instances be drained.
 func (r *round) release(side Side) bool {
 	for _, g := range r.seats() {
-		holder, _ := r.holder(*r.keeper(g))
+		holder := r.holder(*r.keeper(g))
 		node := r.seen.Nodes[holder.ID]
 		if r.apiUp() && r.launch(holder.ID) != nil && (!node.Ready || node.Version.Minor != side.Version.Minor) {
 			return r.await(holder.ID, "node %s to be ready on 1.%d", holder.ID, side.Version.Minor)

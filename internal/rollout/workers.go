@@ -3,6 +3,7 @@ package rollout
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/prusik-k8s/prusik/internal/fleet"
 )
@@ -21,7 +22,7 @@ func (r *round) replaceWorkers() bool {
 
 func (r *round) replaceGroup(g Group) bool {
 	outdated := r.outdated(g)
-	if len(outdated) > 0 && !r.Goal.CloudOnly && !r.apiUp() {
+	if (len(outdated) > 0 || r.short(g) > 0) && r.apiAway() {
 		return r.awaitAPI()
 	}
 	room := g.Surge
@@ -33,11 +34,11 @@ func (r *round) replaceGroup(g Group) bool {
 		r.avoided[i.ID] = true
 	}
 	r.swapPairs(g, fresh)
-	short := r.spendUnavailable(g, outdated, unpaired)
+	r.spendUnavailable(g, outdated, unpaired)
 	if len(outdated) > 0 && len(fresh) > 0 || len(r.draining) > 0 && len(outdated) > 0 {
 		return r.note("%d instances of %s to be replaced", len(outdated), g.Name)
 	}
-	if len(outdated) > 0 || short > 0 {
+	if len(outdated) > 0 || r.short(g) > 0 {
 		return r.await("", "group %s to make up its size with %d instances to go", g.Name, len(outdated))
 	}
 	return true
@@ -97,7 +98,8 @@ func (r *round) supply(g Group, room int) (fresh []int, unpaired []fleet.Instanc
 			r.start(ForWorker, g.Name, r.target(g), g.Subnets[0], "")
 			fresh = append(fresh, len(r.Launches)-1)
 		}
-		r.Launches[fresh[0]].Canary = true
+		canary := &r.Launches[fresh[0]]
+		canary.Canary, canary.HealthySince = true, time.Time{} // so far it has passed no traffic
 	}
 	return fresh, unpaired
 }
@@ -162,19 +164,12 @@ func (r *round) swapPairs(g Group, fresh []int) {
 }
 
 // spendUnavailable retires instances that have no replacement yet, as far as the user's maxUnavailable
-// allows; the group then launches the new revision itself. It returns how many the group is short.
-func (r *round) spendUnavailable(g Group, outdated, unpaired []fleet.Instance) int {
+// allows; the group then launches the new revision itself.
+func (r *round) spendUnavailable(g Group, outdated, unpaired []fleet.Instance) {
 	if g.Unavailable == 0 {
-		return 0
+		return
 	}
-	group, _ := r.seen.Group(g.Name)
-	short := group.Size
-	for _, i := range r.byGroup[g.Name] {
-		if i.InGroup && r.available(i) {
-			short--
-		}
-	}
-	short = max(short, 0)
+	short := r.short(g)
 	// Drains that have begun come first, and go on even if a replacement has since been launched.
 	begun := slices.DeleteFunc(slices.Clone(outdated), func(i fleet.Instance) bool { return !r.drainBegun(i.ID) })
 	for _, i := range append(begun, unpaired...) {
@@ -188,7 +183,21 @@ func (r *round) spendUnavailable(g Group, outdated, unpaired []fleet.Instance) i
 			r.doom(i, "it is drained")
 		}
 	}
-	return short
+}
+
+// short counts the instances that a group lacks, if it is one whose instances go before they are replaced.
+func (r *round) short(g Group) int {
+	if g.Unavailable == 0 {
+		return 0
+	}
+	group, _ := r.seen.Group(g.Name)
+	short := group.Size
+	for _, i := range r.byGroup[g.Name] {
+		if i.InGroup && r.available(i) {
+			short--
+		}
+	}
+	return max(short, 0)
 }
 
 // available reports whether a member counts towards its group's size. One that was broken before the roll is not its doing.

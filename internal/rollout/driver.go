@@ -10,12 +10,14 @@ import (
 
 // World is everything outside the engine.
 type World interface {
-	// Observe looks at the cloud, the agents' reports and the cluster.
+	// Observe looks at the cloud, the agents' reports and the cluster. It reads groups before
+	// instances, so that whatever a group launched under its last pin is seen with the new one.
 	Observe(ctx context.Context, j Journal) (Observed, error)
 	// Save writes the record and then publishes its orders. It returns an error that wraps
 	// ErrFenced once somebody else has taken the lease.
 	Save(ctx context.Context, r Record) error
-	// Take takes the steps, in any order, and returns each one's error. It takes none without the lease.
+	// Take takes the steps, in any order, and returns each one's error. It takes none without the lease,
+	// and gives up on one that takes half the grace: a successor watches for late steps no longer than the grace.
 	Take(ctx context.Context, steps []Step) []error
 	// Console returns the end of an instance's console.
 	Console(ctx context.Context, instance string) string

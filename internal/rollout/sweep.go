@@ -1,76 +1,11 @@
 package rollout
 
 import (
-	"fmt"
 	"slices"
-	"time"
 
 	"github.com/prusik-k8s/prusik/internal/control"
 	"github.com/prusik-k8s/prusik/internal/fleet"
 )
-
-// drain empties an instance's node and reports whether it is empty. It never forces:
-// a drain that does not end pauses the roll.
-func (r *round) drain(i fleet.Instance) bool {
-	if r.Goal.CloudOnly || i.State == fleet.Impaired || i.ControlPlane && i.Volume == "" { // the last has never had a Node
-		return true
-	}
-	l := r.launch(i.ID)
-	neverOpen := l != nil && l.Phase != Accepted
-	if !r.apiUp() {
-		return neverOpen || r.awaitAPI()
-	}
-	node, joined := r.seen.Nodes[i.ID]
-	if !joined || node.Dead {
-		// The watch may have missed a node that joined or recovered during an outage.
-		return neverOpen || r.now.Sub(r.seen.API.LastFailure) > r.Goal.Pace.Grace || r.note("news of node %s", i.ID)
-	}
-	drain, begun := r.Drains[i.ID]
-	if !begun {
-		drain.Since = r.now
-		if !node.Unproven {
-			r.logf("draining %s of %s", i.ID, i.Group)
-		}
-	}
-	status := node.Drain
-	if status == nil || !status.Stuck {
-		drain.StuckSince = time.Time{}
-	} else if drain.StuckSince.IsZero() {
-		drain.StuckSince = r.now
-	}
-	if r.draining == nil {
-		r.draining = map[string]Drain{}
-	}
-	r.draining[i.ID] = drain
-
-	// The pods of an instance that has failed may never finish stopping.
-	if node.Marks.Cordoned && status != nil && status.Pods == 0 && (status.Leaving == 0 || slices.Contains(r.Blamed, i.ID)) {
-		return true
-	}
-	if node.Marks.Cordoned {
-		r.take(Evict{Node: i.ID})
-	}
-	stuck := !drain.StuckSince.IsZero() && r.now.Sub(drain.StuckSince) > r.Goal.Pace.Grace
-	if (stuck || r.now.Sub(drain.Since) > r.Goal.Pace.Drain) && !r.blocked {
-		why := "its pods or volumes have not left in time"
-		if status != nil && status.Blocker != "" {
-			why = status.Blocker
-		}
-		r.blocked = true
-		r.pause(Pause{Cause: Cause{Message: fmt.Sprintf("node %s cannot be drained: %s", i.ID, why)}, Shed: true})
-	}
-	return r.note("node %s to drain", i.ID)
-}
-
-func (r *round) drainBegun(instance string) bool {
-	_, begun := r.Drains[instance]
-	return begun
-}
-
-// dead reports whether an instance is known to do no work.
-func (r *round) dead(i fleet.Instance) bool {
-	return i.State == fleet.Impaired || r.seen.Nodes[i.ID].Dead
-}
 
 func (r *round) doom(i fleet.Instance, why string) {
 	r.Doomed = append(r.Doomed, i.ID)
@@ -127,17 +62,6 @@ func (r *round) needed(i fleet.Instance) bool {
 		return !l.Dropped
 	}
 	return i.ControlPlane && i.Volume != "" && !r.Released && r.Stage != Finish
-}
-
-// awaitTidy waits for tidying up, which can fail without the roll itself having failed.
-func (r *round) awaitTidy(format string, args ...any) bool {
-	if r.Stage != Finish && r.Pausing == nil {
-		return false
-	}
-	if what := fmt.Sprintf(format, args...); r.overdue(what) {
-		r.pause(Pause{Cause: Cause{Message: "timed out waiting for " + what}, Halt: true})
-	}
-	return false
 }
 
 // sweepVolumes deletes the volumes that this roll made or emptied and that hold no member. It touches no other.

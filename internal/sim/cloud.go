@@ -19,9 +19,9 @@ type cloud struct {
 	volumes         []*volume
 
 	// listing is what the cloud tells, which trails what is so.
-	listing fleet.Fleet
-	stale   bool
-	relist  timer
+	listing            fleet.Fleet
+	stale, groupsTrail bool
+	relist             timer
 }
 
 // image is a node revision.
@@ -49,6 +49,7 @@ type group struct {
 type volume struct {
 	name   string
 	holder *instance
+	freed  time.Duration
 	// member names the etcd member whose data is on the volume, and removed says which clusters have put it out.
 	member  string
 	removed [2]bool
@@ -59,9 +60,11 @@ type instance struct {
 	group *group
 	image *image
 	// wants is the volume that the instance was launched for.
-	wants      string
-	volume     *volume
-	deregister timer
+	wants  string
+	volume *volume
+	// hung is what the cloud's reachability check is about to find.
+	hung              bool
+	deregister, check timer
 	agent
 	node *node
 	history
@@ -78,25 +81,38 @@ func (w *world) runCloud() {
 		if w.after(i.Balanced, &i.deregister, w.Platform.Balancer) {
 			i.Balanced, w.stale = false, true
 		}
+		if w.after(i.hung && i.State == fleet.Running, &i.check, Span{0, w.goal.Pace.Timeout / 4}) {
+			i.State, i.impaired, w.stale = fleet.Impaired, w.now, true
+		}
 	}
 	if w.after(w.stale, &w.relist, w.Platform.Listing) {
-		w.list()
+		// Groups are read before instances, so they may be the older part of a listing.
+		if w.listInstances(); w.groupsTrail || !w.chance(25) {
+			w.listGroups()
+		} else {
+			w.groupsTrail = true
+		}
 	}
 }
 
-func (w *world) list() {
-	l := &w.listing
-	l.Groups, l.Instances, l.Volumes = l.Groups[:0], l.Instances[:0], l.Volumes[:0]
+func (w *world) listGroups() {
+	w.listing.Groups = w.listing.Groups[:0]
 	for _, g := range w.groups {
-		l.Groups = append(l.Groups, g.Group)
+		w.listing.Groups = append(w.listing.Groups, g.Group)
 	}
+	w.stale, w.groupsTrail = false, false
+}
+
+func (w *world) listInstances() {
+	l := &w.listing
+	l.Instances, l.Volumes = l.Instances[:0], l.Volumes[:0]
 	for _, i := range w.instances {
 		l.Instances = append(l.Instances, i.Instance)
 	}
 	for _, v := range w.volumes {
 		l.Volumes = append(l.Volumes, v.name)
 	}
-	w.stale, w.news = false, true
+	w.news = true
 }
 
 func (w *world) launch(g *group, from *image, subnet string, inGroup bool) *instance {
@@ -142,7 +158,7 @@ func (w *world) group(name string) *group {
 // end is the death of an instance, by whatever hand.
 func (w *world) end(i *instance) {
 	if i.volume != nil {
-		i.volume.holder = nil
+		i.volume.holder, i.volume.freed = nil, w.now
 	}
 	w.setInGroup(i, false)
 	i.State, i.Volume, i.Balanced = fleet.Gone, "", false

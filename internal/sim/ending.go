@@ -57,13 +57,22 @@ func (w *world) checkGroup(broken Invariant, g *group, want *image) {
 			w.violate(broken, "%s is left outside its group", i.ID)
 		case forced && finished || !forced && i.image != want:
 			w.violate(broken, "%s is left on %s", i.ID, i.Revision)
-		case i.wrecked || i.image.defect != "":
+		case i.wrecked || i.image.defect != "" || w.leftDown():
 		case i.node == nil || !i.node.Ready:
 			w.violate(broken, "%s is left without a ready node", i.ID)
 		case !w.CloudOnly && i.node.Marks != rollout.Marks{} || i.node.Unproven:
 			w.violate(broken, "node %s is left as %+v", i.ID, i.node.Node)
 		}
 	}
+}
+
+// leftDown reports whether the API is down with good reason: the roll was to cure that and was undone,
+// or a control-plane instance has hung and the cloud had not noticed when the roll ended.
+func (w *world) leftDown() bool {
+	unnoticed := func(i *instance) bool {
+		return i.ControlPlane && i.hung && i.impaired >= start+w.result.Took-w.Platform.Listing.Max
+	}
+	return len(w.serving) == 0 && (w.baseline.NoQuorum && w.record.Outcome == rollout.RolledBack || slices.ContainsFunc(w.live, unnoticed))
 }
 
 // catchable reports whether a roll has the means to see an image's defect in time.
@@ -95,7 +104,7 @@ func (w *world) checkSeats(broken Invariant) {
 		switch i := v.holder; {
 		case m == nil || m.Role != control.Voter:
 			w.violate(broken, "volume %s is left over", v.name)
-		case i == nil || !i.wrecked && !w.serves(i) && !w.baseline.NoQuorum:
+		case i == nil || !i.wrecked && !w.serves(i) && !w.leftDown():
 			w.violate(broken, "member %s is left without an API server", m.Name)
 		}
 	}

@@ -29,6 +29,7 @@ type Kind string
 const (
 	Kill             Kind = "death"
 	Reclaim          Kind = "spot loss"
+	Hang             Kind = "hang"
 	Partition        Kind = "partition"
 	CutFromStore     Kind = "cut from the store"
 	ScaleUp          Kind = "scale up"
@@ -107,8 +108,13 @@ func (w *world) possible(f Fault) bool {
 }
 
 func (w *world) exposed(i *instance, f Fault) bool {
-	if f.Kind == ScaleDown || f.Kind == BlockBudget {
-		return !i.ControlPlane && i.InGroup && i.node != nil
+	switch {
+	case f.Kind == ScaleDown:
+		return !i.ControlPlane && i.InGroup
+	case f.Kind == BlockBudget && i.node == nil:
+		return false
+	case f.Kind == Hang && i.Token == "":
+		return false // the model's groups do not replace impaired instances, so nobody would
 	}
 	switch f.Victim {
 	case AnySeat:
@@ -163,6 +169,8 @@ func (w *world) hit(i *instance, f Fault) {
 		w.excused = w.excused || f.Kind == Kill && i.Token != ""
 		i.Reclaimed = f.Kind == Reclaim
 		w.end(i)
+	case Hang:
+		i.up, i.wrecked, i.hung, i.api, w.excused = false, true, true, apiServer{}, true
 	case ScaleDown:
 		i.group.Size--
 		w.end(i)

@@ -116,9 +116,12 @@ func (w *world) checkAdmission(i *instance) {
 
 func (w *world) checkTermination(i *instance) {
 	for c := range w.etcd {
-		if m := w.etcd[c].on(i); m != nil && m.voter && m.running && !w.lookedDead(i) {
+		if m := w.etcd[c].on(i); m != nil && m.voter && m.running && !w.lookedDead(i) && !w.inherited(i) {
 			w.violate(EtcdKeepsQuorum, "%s is terminated while it runs a voter", i.ID)
 		}
+	}
+	if old := i.Launched.Before(w.record.Started); old && i.works() && !w.lookedDead(i) && !w.record.Committed && w.record.Undoing == nil {
+		w.violate(WayBackIsStated, "%s is terminated while the roll may still need it to go back", i.ID)
 	}
 	if i.InGroup && i.passed {
 		w.checkReplacement(i, "terminated")
@@ -183,14 +186,32 @@ func (w *world) checkWrite(o *operator, next rollout.Record) {
 		w.byID[id].doomed = w.now
 	}
 	w.checkMembers(&w.record.Orders, &next.Orders)
+	if next.Committed && !w.record.Committed && w.Change != UnemulatedMinor {
+		w.checkCommit()
+	}
 	if cause := next.Undoing; cause != nil && w.record.Undoing == nil {
-		switch {
+		switch i := w.byID[cause.Instance]; {
+		case i != nil && i.Live() && cause.Console == "":
+			w.violate(WayBackIsStated, "the roll blames %s and does not quote its console", i.ID)
 		case w.excused:
 		case w.blocked:
 			w.violate(BudgetsHold, "a blocked drain turns the roll back: %s", cause.Message)
 		default:
 			w.violate(JudgeRegressions, "a sound roll turns back: %s", cause.Message)
 		}
+	}
+}
+
+// checkCommit is called when a roll that has had the chance to try its control plane gives up the old one.
+func (w *world) checkCommit() {
+	for _, g := range w.groups {
+		if g.controlPlane && w.catchable(g.to) {
+			w.violate(JudgeRegressions, "the roll commits to %s, which has the defect: %s", g.to.name, g.to.defect)
+		}
+	}
+	watched := !w.CloudOnly && !w.baseline.NoDNS
+	if w.goal.From.Addons != w.goal.To.Addons && (w.Defect == AddonsRefused || w.Defect == AddonsCrash && watched) {
+		w.violate(JudgeRegressions, "the roll commits although the %s", w.Defect)
 	}
 }
 
@@ -213,6 +234,12 @@ func (w *world) checkMembers(before, after *control.Orders) {
 	if changing > 1 {
 		w.violate(EtcdKeepsQuorum, "%d members change at once", changing)
 	}
+}
+
+// inherited reports whether an instance has its volume from one that was lost too late for the roll
+// to know of it when it doomed this one. Its termination then prolongs that loss, and is not a new one.
+func (w *world) inherited(i *instance) bool {
+	return i.doomed != 0 && i.volume.freed >= i.doomed-w.Platform.Listing.Max
 }
 
 // lookedDead reports whether an instance had been out of touch for long when the roll gave it up.

@@ -27,10 +27,13 @@ func Random(seed uint64) Scenario {
 			s.Broken = append(s.Broken, b)
 		}
 	}
+	if r.IntN(40) == 0 { // the planner accepts only a roll that is cloud-only and stays on its minor
+		s.Broken, s.CloudOnly, s.Change = append(s.Broken, NoQuorum), true, pick(r, Patch, Force)
+	}
 	if r.IntN(3) == 0 {
 		s.Defect, s.DefectIn = randomDefect(r, len(s.Workers))
 	}
-	for range pick(r, 0, 1, 1, 2, 2, 3, 4, 6) {
+	for range pick(r, 0, 1, 2, 2, 3, 4, 6, 12) {
 		s.Faults = append(s.Faults, randomFault(r, s.Platform.Pace))
 	}
 	return s
@@ -61,7 +64,7 @@ func randomDefect(r *rand.Rand, workerGroups int) (Defect, string) {
 
 func randomFault(r *rand.Rand, pace rollout.Pace) Fault {
 	f := Fault{
-		Kind: pick(r, Kill, Kill, Kill, Reclaim, Reclaim, Partition, CutFromStore, ScaleUp, ScaleDown, BlockBudget,
+		Kind: pick(r, Kill, Kill, Kill, Reclaim, Reclaim, Hang, Partition, CutFromStore, ScaleUp, ScaleDown, BlockBudget,
 			Throttle, APIOutage, RevokeCredential, Interrupt, Crash, Crash, Crash, Freeze),
 		Stage: pick(r, rollout.Snapshot, rollout.Staging, rollout.ControlPlane, rollout.ControlPlane, rollout.ControlPlane,
 			rollout.Addons, rollout.Prove, rollout.Commit, rollout.Commit, rollout.Canary, rollout.Waves, rollout.Waves,

@@ -55,6 +55,7 @@ const (
 	DeadWorker  Breakage = "dead worker"
 	StrayWorker Breakage = "worker on neither revision"
 	DeadSeat    Breakage = "dead seat"
+	NoQuorum    Breakage = "no quorum"
 	DeadProbe   Breakage = "failing probe"
 	DeadDNS     Breakage = "no DNS"
 )

@@ -43,7 +43,8 @@ func newWorld(s Scenario, trace io.Writer) *world {
 	w.breakThings()
 	w.plan()
 	w.now, w.lastFault = start, start
-	w.list()
+	w.listGroups()
+	w.listInstances()
 	return w
 }
 
@@ -132,13 +133,14 @@ func (w *world) breakThings() {
 		i.image = w.addImage("stray", i.image.minor, "")
 		i.Revision = i.image.name
 	}
-	// Without a quorum the planner accepts only a roll that is cloud-only and stays on its minor.
-	if w.was(DeadSeat) && (w.Seats > 1 || w.CloudOnly && w.Change == Patch && w.Defect == "") {
-		i := pick(w.rand, w.live[:w.Seats]...)
-		w.wreck(i)
-		if w.Seats == 1 {
-			i.State, w.baseline.NoQuorum, w.seatHit = fleet.Impaired, true, true
+	switch {
+	case w.was(NoQuorum):
+		for _, n := range w.rand.Perm(w.Seats)[:w.Seats/2+1] {
+			w.wreck(w.live[n])
 		}
+		w.baseline.NoQuorum, w.seatHit = true, true
+	case w.was(DeadSeat) && w.Seats > 1:
+		w.wreck(pick(w.rand, w.live[:w.Seats]...))
 	}
 	if w.was(DeadProbe) {
 		w.baseline.Probes = []string{userProbe}

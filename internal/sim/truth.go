@@ -22,8 +22,8 @@ type history struct {
 	// passed says that it has been a ready node, or a serving API server.
 	passed bool
 	// soundSince is when a worker began to be healthy and to pass traffic.
-	soundSince              time.Duration
-	lastDead, doomed, ended time.Duration
+	soundSince                        time.Duration
+	lastDead, impaired, doomed, ended time.Duration
 }
 
 // disturb notes trouble that no roll could tell from a regression, once it has lasted half the grace.
@@ -40,7 +40,7 @@ func (w *world) disturb(until time.Duration) {
 func (w *world) passTime() {
 	w.sample(&w.endpoint)
 	w.sample(&w.shop)
-	if w.seatHit && w.time().Sub(w.endpoint.LastSuccess) > w.goal.Pace.Grace {
+	if w.seatHit && !w.CloudOnly && w.time().Sub(w.endpoint.LastSuccess) > w.goal.Pace.Grace {
 		w.excused = true
 	}
 	for _, i := range w.live {

@@ -36,7 +36,7 @@ func (r *round) deriveSteps() {
 func (r *round) deriveJoining() {
 	r.Orders.Joining = nil
 	for _, i := range r.seen.Instances {
-		if l := r.launch(i.ID); l != nil && i.Live() && l.Phase == Joining && (!i.InGroup || r.Stage != Finish) {
+		if l := r.launch(i.ID); l != nil && i.Live() && l.Phase == Joining {
 			r.Orders.Joining = append(r.Orders.Joining, i.ID)
 		}
 	}

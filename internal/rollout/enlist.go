@@ -53,18 +53,6 @@ func (r *round) surplus(g Group) *control.Member {
 	return slices.MinFunc(members, func(a, b *control.Member) int { return r.usefulness(*a) - r.usefulness(*b) })
 }
 
-func (r *round) usefulness(m control.Member) int {
-	holder := r.holder(m)
-	report, _ := r.report(holder.ID)
-	score := 0
-	for _, merit := range []bool{m.Role == control.Voter, r.healthy(m), m.Serve && report.API.Serving, m.Serve, holder.InGroup} {
-		if score *= 2; merit {
-			score++
-		}
-	}
-	return score
-}
-
 // healing reports whether the group's own replacement for a lost instance is about to make a keeper.
 func (r *round) healing(g Group) (replacement string, healing bool) {
 	orphaned := r.orphaned(g.Name, control.Voter)

@@ -16,7 +16,7 @@ func (r *round) seats() []Group {
 	})
 }
 
-// swapControlPlane settles one seat at a time: the one under way, else broken ones, else the next.
+// swapControlPlane settles one seat at a time: the one under way, else the one in the worst state.
 func (r *round) swapControlPlane() bool {
 	seats := r.seats()
 	if len(seats) == 0 {
@@ -29,15 +29,34 @@ func (r *round) swapControlPlane() bool {
 	if g, busy := r.busySeat(); busy {
 		return r.settle(g)
 	}
-	broken := slices.DeleteFunc(slices.Clone(seats), func(g Group) bool {
-		return slices.ContainsFunc(r.members(g), func(m *control.Member) bool { return r.healthy(*m) })
-	})
-	for _, g := range append(broken, seats...) {
+	slices.SortStableFunc(seats, func(a, b Group) int { return r.soundness(a) - r.soundness(b) })
+	for _, g := range seats {
 		if !r.settle(g) {
 			return false
 		}
 	}
 	return true
+}
+
+// soundness ranks a seat that has at most one member.
+func (r *round) soundness(g Group) int {
+	if members := r.members(g); len(members) > 0 {
+		return r.usefulness(*members[0])
+	}
+	return 0
+}
+
+// usefulness ranks a member by its merits, each of which outweighs all that follow it.
+func (r *round) usefulness(m control.Member) int {
+	holder := r.holder(m)
+	report, _ := r.report(holder.ID)
+	score := 0
+	for _, merit := range []bool{m.Role == control.Voter, r.healthy(m), m.Serve && report.API.Serving, m.Serve, holder.InGroup} {
+		if score *= 2; merit {
+			score++
+		}
+	}
+	return score
 }
 
 // keepSeats mends a seat that has come apart after the swap. It asks nothing of the agents while none has.
@@ -48,17 +67,20 @@ func (r *round) keepSeats() bool {
 }
 
 // busySeat returns the seat that is in the middle of a change of membership, of which there is at most one,
-// or else a seat whose group would not notice if it lost its member.
+// or else a seat whose keeper has yet to serve and to enter its group.
 func (r *round) busySeat() (Group, bool) {
 	seats := r.seats()
+	views, _, _ := r.leaders()
 	for _, g := range seats {
-		// A member is told to serve only once it is seen to vote, and to stop before it leaves.
-		if members := r.members(g); len(members) > 1 || len(members) == 1 && !members[0].Serve {
+		members := r.members(g)
+		// A member that has been told to serve has been seen to vote.
+		changing := func(m *control.Member) bool { return !m.Serve && (m.Role != control.Voter || !views.votes(*m)) }
+		if len(members) > 1 || slices.ContainsFunc(members, changing) {
 			return g, true
 		}
 	}
 	for _, g := range seats {
-		if keeper := r.keeper(g); keeper != nil && !r.holder(*keeper).InGroup {
+		if keeper := r.keeper(g); keeper != nil && (!keeper.Serve || !r.holder(*keeper).InGroup) {
 			return g, true
 		}
 	}

@@ -88,6 +88,7 @@ func (r *round) applyAddons(side Side) bool {
 		return true
 	}
 	r.Orders.Addons = side.Addons
+	applied := r.Baseline.NoQuorum // then nobody has applied anything
 	for _, m := range r.Orders.Members {
 		report, heard := r.report(r.holder(m).ID)
 		if !m.Serve || !heard {
@@ -103,8 +104,9 @@ func (r *round) applyAddons(side Side) bool {
 			}
 			return r.await("", "the add-ons to be accepted: %s", report.Addons.Error)
 		}
+		applied = true
 	}
-	return true
+	return applied || r.await("", "the add-ons to be applied")
 }
 
 // undo takes the control plane and the workers back side by side, since either may be what keeps the
@@ -129,7 +131,9 @@ func (r *round) restore() {
 // finish removes everything that was only there for the roll.
 func (r *round) finish(seated bool) {
 	for n := range r.Launches {
-		if l := &r.Launches[n]; seated && !r.instances[l.Instance].InGroup {
+		if l := &r.Launches[n]; r.instances[l.Instance].InGroup {
+			l.Phase = Accepted
+		} else if seated {
 			l.drop(r.now)
 		}
 	}

@@ -26,6 +26,9 @@ func (r *round) settle(g Group) bool {
 
 func (r *round) promote(m *control.Member, holder fleet.Instance, views membership) bool {
 	if m.Role == control.Learner {
+		if !views.learns(*m) && !r.keepsQuorum(1, "") {
+			return r.dismiss(m) // a voter has failed since the order was given, and must be seen to first
+		}
 		if !views.learns(*m) || !r.healthy(*m) {
 			return r.await(holder.ID, "learner %s to copy the data", m.Name)
 		}
@@ -62,6 +65,9 @@ func (r *round) serve(g Group, m *control.Member, holder fleet.Instance) bool {
 func (r *round) admit(g Group, holder fleet.Instance) bool {
 	if holder.InGroup {
 		return true
+	}
+	if l := r.launch(holder.ID); l != nil && l.Purpose == ForRevival {
+		l.Phase = Accepted // it served before it was listed as joining, so its Node may have no taint
 	}
 	old, _ := r.occupant(g)
 	r.take(Admit{New: holder.ID, Old: old.ID})

@@ -163,6 +163,9 @@ func (w *world) checkStep(o *operator, step rollout.Step) {
 	written := true
 	switch j := &w.record; step := step.(type) {
 	case rollout.Start:
+		if !w.saved && !w.baseline.NoQuorum {
+			w.violate(EtcdKeepsQuorum, "the roll is %s before etcd has been saved", step)
+		}
 		written = slices.ContainsFunc(j.Launches, func(l rollout.Launch) bool { return l.Launch == step.Launch })
 	case rollout.Terminate:
 		written = slices.Contains(j.Doomed, step.Instance)

@@ -52,7 +52,7 @@ func randomDefect(r *rand.Rand, workerGroups int) (Defect, string) {
 	workers := fmt.Sprint(workerPrefix, 1+r.IntN(max(workerGroups, 1)))
 	switch r.IntN(10) {
 	case 0:
-		return pick(r, AddonsRefused, AddonsCrash), ""
+		return pick(r, AddonsRefused, AddonsRefused, AddonsCrash, AddonsCrash, CannotSave), ""
 	case 1, 2:
 		return pick(r, CannotLaunch, DoesNotBoot, NeverReports, FailsSelfTest), pick(r, seats, workers)
 	case 3, 4, 5:

@@ -63,7 +63,7 @@ const (
 // Defect is something that is wrong with a new revision.
 type Defect string
 
-// The defects of any image, of a worker's, of a control plane's and of the add-ons.
+// The defects of any image, of a worker's, of a control plane's, of the add-ons and of the backups.
 const (
 	CannotLaunch  Defect = "cannot be launched"
 	DoesNotBoot   Defect = "does not boot"
@@ -82,6 +82,8 @@ const (
 
 	AddonsRefused Defect = "add-ons are refused"
 	AddonsCrash   Defect = "add-ons crash"
+
+	CannotSave Defect = "etcd cannot be saved"
 )
 
 // Platform is how fast a provider is, and how patient a roll is with it.

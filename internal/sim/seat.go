@@ -92,7 +92,10 @@ func (w *world) runSeatKubelet(i *instance) {
 func (w *world) runJobs(i *instance) {
 	wanted := i.orders.Snapshot
 	if w.after(wanted != "" && i.snapshot.ID != wanted && !i.unheard && w.etcd[0].ledBy(i), &i.saving, w.Platform.Job) {
-		i.snapshot.ID = wanted
+		i.snapshot, w.saved = control.Result{ID: wanted}, w.Defect != CannotSave
+		if !w.saved {
+			i.snapshot.Error = "access denied"
+		}
 	}
 	wanted = i.orders.Addons
 	if w.after(i.addons.ID != wanted && w.serves(i), &i.applying, w.Platform.Job) {

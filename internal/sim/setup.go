@@ -91,11 +91,11 @@ func (w *world) addWorkers(n int, workers Workers) {
 
 func (w *world) addGroup(name string, size, subnets int, changes bool) *group {
 	g := &group{Group: fleet.Group{Name: name, Size: size, Max: 2*size + 2, Subnets: []string{"a", "b", "c"}[:subnets]}}
-	g.from = w.addImage(name+"/old", w.goal.From.Version.Minor, "")
+	g.from = w.addImage(name+"/old", w.goal.From.Version.Minor)
 	g.from.proven = true
 	g.to, g.Revision = g.from, g.from.name
 	if changes {
-		g.to = w.addImage(name+"/new", w.goal.To.Version.Minor, "")
+		g.to = w.addImage(name+"/new", w.goal.To.Version.Minor)
 		if w.DefectIn != "" && strings.HasPrefix(name, w.DefectIn) {
 			g.to.defect, g.to.lasts = w.Defect, w.draw(Span{w.tick, 3 * w.goal.Pace.Soak})
 		}
@@ -104,8 +104,8 @@ func (w *world) addGroup(name string, size, subnets int, changes bool) *group {
 	return g
 }
 
-func (w *world) addImage(name string, minor int, defect Defect) *image {
-	w.images[name] = &image{name: name, minor: minor, defect: defect}
+func (w *world) addImage(name string, minor int) *image {
+	w.images[name] = &image{name: name, minor: minor}
 	return w.images[name]
 }
 
@@ -130,7 +130,7 @@ func (w *world) breakThings() {
 	}
 	if w.was(StrayWorker) && len(workers) > 0 {
 		i := pick(w.rand, workers...)
-		i.image = w.addImage("stray", i.image.minor, "")
+		i.image = w.addImage("stray", i.image.minor)
 		i.Revision = i.image.name
 	}
 	switch {
@@ -173,7 +173,7 @@ func (w *world) plan() {
 		// Only the defects that lie in the machine image reach a scout, and they make the image a distinct one.
 		distinct := slices.Contains([]Defect{CannotLaunch, DoesNotBoot, NeverReports}, g.to.defect)
 		if !g.controlPlane && w.Change != WorkersOnly && (len(w.goal.Scouts) == 0 || distinct) {
-			scout := w.addImage(g.Name+"/scout", g.from.minor, "")
+			scout := w.addImage(g.Name+"/scout", g.from.minor)
 			if distinct {
 				scout.defect = g.to.defect
 			}
@@ -183,7 +183,7 @@ func (w *world) plan() {
 			w.excused = true
 		}
 	}
-	if w.goal.From.Addons != w.goal.To.Addons && (w.Defect == AddonsRefused || w.Defect == AddonsCrash) {
+	if w.Defect == CannotSave || w.goal.From.Addons != w.goal.To.Addons && (w.Defect == AddonsRefused || w.Defect == AddonsCrash) {
 		w.excused = true
 	}
 }

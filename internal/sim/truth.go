@@ -13,6 +13,8 @@ type truth struct {
 	excused bool
 	// seatHit says that a fault has struck the control plane, and blocked that a budget has refused an eviction.
 	seatHit, blocked bool
+	// saved says that the store has a backup from before the roll touched anything.
+	saved bool
 	// The latest stretch of disturbances, which run together unless there is a clear gap between them.
 	disturbedFrom, disturbedUntil time.Duration
 }

@@ -70,8 +70,9 @@ func (r *round) candidate(g Group) (fleet.Instance, bool) {
 		m, l := r.Orders.Member(i.Volume), r.launch(i.ID)
 		staged := l != nil && !l.Dropped && l.Purpose == ForSeat && l.Phase != Booting && i.Volume == l.Volume && m == nil
 		held := m != nil && m.Role == control.Gone
-		if _, heard := r.report(i.ID); heard && (staged || held) && i.State == fleet.Running && r.fits(i, g) {
-			return i, true
+		if report, heard := r.report(i.ID); heard && (staged || held) && i.State == fleet.Running && r.fits(i, g) {
+			// On old orders it would start its new member under the old name, which no order would ever remove.
+			return i, staged || report.API.Seq == r.Orders.Seq || r.await(i.ID, "%s to give up member %s", i.ID, m.Name)
 		}
 	}
 	for _, l := range r.Launches {

@@ -58,6 +58,7 @@ func (w *world) checkGroup(broken Invariant, g *group, want *image) {
 		case forced && finished || !forced && i.image != want:
 			w.violate(broken, "%s is left on %s", i.ID, i.Revision)
 		case i.wrecked || i.image.defect != "" || w.leftDown():
+		case i.node == nil && w.Defect == LosesName && w.hopeless(): // there was no way back from what keeps it out
 		case i.node == nil || !i.node.Ready:
 			w.violate(broken, "%s is left without a ready node", i.ID)
 		case !w.CloudOnly && i.node.Marks != rollout.Marks{} || i.node.Unproven:

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
+	"net/http"
 	"os"
 	"time"
 )
@@ -66,4 +68,17 @@ func reach(path, host, port string) error {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return conn.Close()
+}
+
+// get prints a URL's body, since the image has no shell and no curl to try the network with.
+func get(url string) error {
+	response, err := (&http.Client{Timeout: 10 * time.Second}).Get(url)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if _, err := io.Copy(os.Stdout, response.Body); err != nil || response.StatusCode < http.StatusBadRequest {
+		return err
+	}
+	return errors.New(response.Status)
 }

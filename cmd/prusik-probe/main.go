@@ -8,7 +8,7 @@ import (
 	"os"
 )
 
-const usage = "usage: prusik-probe pause | serve [ADDRESS] | check DNS-DOMAIN"
+const usage = "usage: prusik-probe pause | serve [ADDRESS] | get URL | check DNS-DOMAIN"
 
 func main() {
 	if err := run(os.Args[1:]); err != nil {
@@ -26,6 +26,8 @@ func run(args []string) error {
 		return serve(":8080")
 	case len(args) == 2 && args[0] == "serve":
 		return serve(args[1])
+	case len(args) == 2 && args[0] == "get":
+		return get(args[1])
 	case len(args) == 2 && args[0] == "check":
 		return check(args[1])
 	}

@@ -19,6 +19,8 @@ type Settings struct {
 	DNSDomain  string
 	DNSAddress netip.Addr
 	DNSImage   string
+	// The resources of a DNS pod.
+	CPURequest, MemoryRequest, MemoryLimit string
 	// PolicyV1 says that the API server has disruption budgets in policy/v1.
 	PolicyV1 bool
 }

@@ -102,8 +102,8 @@ spec:
         image: {{.DNSImage}}
         args: [-conf, /etc/coredns/Corefile]
         resources:
-          requests: {cpu: 100m, memory: 70Mi}
-          limits: {memory: 170Mi}
+          requests: {cpu: {{printf "%q" .CPURequest}}, memory: {{printf "%q" .MemoryRequest -}} }
+          limits: {memory: {{printf "%q" .MemoryLimit -}} }
         securityContext:
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true

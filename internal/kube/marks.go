@@ -31,7 +31,9 @@ func marksOf(node *v1.Node) rollout.Marks {
 
 // Mark gives a node these marks and no others. The probe pod looks up names under dnsDomain.
 func (c *Client) Mark(ctx context.Context, name string, marks rollout.Marks, dnsDomain string) error {
+	ready := false
 	err := c.ChangeNode(ctx, name, func(node *v1.Node) {
+		ready = ReadyCondition(node).Status == v1.ConditionTrue
 		SetTaint(node, v1.Taint{Key: avoidTaint, Effect: v1.TaintEffectPreferNoSchedule}, marks.Avoided)
 		before, ours := node.Annotations[cordonAnnotation]
 		switch {
@@ -47,14 +49,24 @@ func (c *Client) Mark(ctx context.Context, name string, marks rollout.Marks, dns
 		return err
 	}
 	pods := c.Core.Pods(metav1.NamespaceSystem)
-	if !marks.Probed {
-		return ignoreNotFound(pods.Delete(ctx, probeName(name), *metav1.NewDeleteOptions(0)))
+	if pod, err := pods.Get(ctx, probeName(name), metav1.GetOptions{}); err == nil && (!marks.Probed || turnedAway(pod)) {
+		if err := ignoreNotFound(pods.Delete(ctx, pod.Name, *metav1.NewDeleteOptions(0))); err != nil {
+			return err
+		}
+	} else if err := ignoreNotFound(err); err != nil {
+		return err
+	}
+	if !marks.Probed || !ready {
+		return nil
 	}
 	if _, err := pods.Create(ctx, probePod(name, dnsDomain), metav1.CreateOptions{}); !apierrors.IsAlreadyExists(err) {
 		return err
 	}
 	return nil
 }
+
+// turnedAway reports whether the kubelet refused a pod, as it does until it has seen its own Node's capacity.
+func turnedAway(pod *v1.Pod) bool { return pod.Status.Phase == v1.PodFailed && pod.Status.Reason != "" }
 
 func probeName(node string) string { return "prusik-probe-" + node }
 

@@ -109,7 +109,7 @@ func (v *View) describe(node *v1.Node) rollout.Node {
 	described.Version, _ = release.Parse(node.Status.NodeInfo.KubeletVersion) // empty until the kubelet reports
 	if object, exists, _ := v.pods.GetStore().GetByKey(metav1.NamespaceSystem + "/" + probeName(node.Name)); exists {
 		pod := object.(*v1.Pod)
-		described.Marks.Probed, described.Traffic, described.TrafficError = true, PodReady(pod), probeFailure(pod)
+		described.Marks.Probed, described.Traffic, described.TrafficError = !turnedAway(pod), PodReady(pod), probeFailure(pod)
 	}
 	return described
 }

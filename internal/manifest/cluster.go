@@ -120,7 +120,8 @@ type Bastion struct {
 
 // KubeDNS configures name resolution for pods.
 type KubeDNS struct {
-	Provider string
+	Provider                               string
+	CPURequest, MemoryRequest, MemoryLimit string
 }
 
 // API says what the API's name points at. At least one field is set.

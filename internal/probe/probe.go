@@ -28,9 +28,9 @@ func (e StatusError) Error() string {
 }
 
 // Request returns a function that makes one request. Any status below 400 is a success.
-func Request(client *http.Client, method, url string, body func() string) func(context.Context) error {
+func Request(client *http.Client, method, url, body string) func(context.Context) error {
 	return func(ctx context.Context) error {
-		request, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body()))
+		request, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
 		if err != nil {
 			return err
 		}
@@ -50,7 +50,7 @@ func Request(client *http.Client, method, url string, body func() string) func(c
 
 // Get returns a function that fetches a URL.
 func Get(client *http.Client, url string) func(context.Context) error {
-	return Request(client, http.MethodGet, url, func() string { return "" })
+	return Request(client, http.MethodGet, url, "")
 }
 
 // Score is what a probe has seen.
@@ -59,11 +59,17 @@ type Score struct {
 	Requests, Failed int
 	// LongestGap is the longest time without a success.
 	LongestGap time.Duration
-	FirstError string
+	// FirstFailure is when the first request that failed began.
+	FirstFailure time.Time
+	FirstError   string
 }
 
 func (s Score) String() string {
-	return fmt.Sprintf("%s: %d of %d requests failed, longest gap %s", s.Name, s.Failed, s.Requests, s.LongestGap.Round(10*time.Millisecond))
+	text := fmt.Sprintf("%s: %d of %d requests failed, longest gap %s", s.Name, s.Failed, s.Requests, s.LongestGap.Round(10*time.Millisecond))
+	if s.Failed > 0 {
+		text += fmt.Sprintf(" (first at %s: %s)", s.FirstFailure.UTC().Format("15:04:05.0"), s.FirstError)
+	}
+	return text
 }
 
 // Probe is a request being made over and over.
@@ -117,7 +123,7 @@ func (p *Probe) record(began time.Time, err error) {
 	} else {
 		p.state.LastFailure = now
 		if p.score.Failed++; p.score.Failed == 1 {
-			p.score.FirstError = err.Error()
+			p.score.FirstFailure, p.score.FirstError = began, err.Error()
 		}
 	}
 	if began.After(p.latest) {

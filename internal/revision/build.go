@@ -40,6 +40,7 @@ func Build(set *manifest.Set, in Inputs) (Bundle, error) {
 	objects, err := addon.Render(addon.Settings{
 		DNSDomain: cluster.DNSDomain, DNSAddress: cluster.DNSAddress(),
 		DNSImage: image.DNS, PolicyV1: in.Version.Has(release.PolicyV1),
+		CPURequest: spec.KubeDNS.CPURequest, MemoryRequest: spec.KubeDNS.MemoryRequest, MemoryLimit: spec.KubeDNS.MemoryLimit,
 	})
 	if err != nil {
 		return Bundle{}, fmt.Errorf("rendering the add-ons: %w", err)

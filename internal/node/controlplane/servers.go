@@ -77,9 +77,9 @@ func (o settings) flags() []string {
 
 // serve returns nil once everything runs with the wanted settings.
 func (s *servers) serve(ctx context.Context, wanted settings) error {
-	if s.current != nil && s.current.process.Failure() != nil {
+	if s.current != nil && (s.current.process.Ended() || s.current.process.Failure() != nil) {
 		// Its successor must not get a connection before it is ready, or users would be told 403.
-		failure := s.current.process.Failure()
+		failure := cmp.Or(s.current.process.Failure(), errors.New("it has exited"))
 		return errors.Join(failure, s.withdraw(ctx))
 	}
 	if s.next != nil && (s.next.settings != wanted || s.next.process.Ended()) {
@@ -121,7 +121,7 @@ func (s *servers) replace(ctx context.Context, wanted settings) (err error) {
 	if err := s.front.route(ctx, s.current.address, true); err != nil {
 		return err
 	}
-	log.Printf("the API server is ready %v", wanted.flags())
+	log.Print(strings.Join(append([]string{"the API server is ready"}, wanted.flags()...), ", "))
 	s.stopControllers(ctx)
 	for _, program := range s.elected() {
 		s.controllers = append(s.controllers, s.Command(program, wanted.flags()...).Supervise(ctx))

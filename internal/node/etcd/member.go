@@ -84,6 +84,8 @@ func (m *Member) step(ctx context.Context, orders control.Orders) (control.EtcdV
 	if err := m.process.Failure(); err != nil {
 		return control.EtcdView{}, err
 	}
+	ctx, cancel := m.process.While(ctx)
+	defer cancel()
 	view, err := m.look(ctx)
 	if err != nil {
 		return control.EtcdView{}, err
@@ -187,6 +189,7 @@ func (m *Member) prepareToJoin(ctx context.Context, config *Config) error {
 	if !added {
 		return errors.New("waiting to be added as a learner")
 	}
+	config.Joins = true
 	// What a held instance still has is that of a member which was removed.
 	return os.RemoveAll(m.dataDir(""))
 }

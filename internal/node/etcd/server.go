@@ -36,6 +36,8 @@ type Config struct {
 	Peers []string
 	// Token is set only for a founder. Without it, an empty member joins Peers or fails.
 	Token string
+	// Joins says that this is a learner's first start.
+	Joins bool
 }
 
 func peerURL(volume string, cluster int) string {
@@ -90,6 +92,9 @@ func Serve(ctx context.Context, c Config) error {
 	if err != nil {
 		return err
 	}
+	if c.Joins && stalledAfterCopy(ctx, member) {
+		return nil // the agent starts it again at once
+	}
 	select {
 	case <-ctx.Done():
 		// The log is on disk already. A graceful stop would only wait for clients' watches.
@@ -98,5 +103,25 @@ func Serve(ctx context.Context, c Config) error {
 		return err
 	case <-member.Server.StopNotify():
 		return errors.New("the member has stopped")
+	}
+}
+
+// stalledAfterCopy detects what most learners run into. A member serves once it has applied its own
+// announcement. The leader's snapshot swallows that or cuts it off, and the member makes another only
+// after seven seconds, or when it is started again.
+func stalledAfterCopy(ctx context.Context, member *embed.Etcd) bool {
+	for copied := false; ; copied = member.Server.CommittedIndex() > 0 {
+		select {
+		case <-member.Server.ReadyNotify():
+			return false
+		case <-member.Server.StopNotify():
+			return false
+		case <-ctx.Done():
+			return false
+		case <-time.After(100 * time.Millisecond):
+		}
+		if copied {
+			return true
+		}
 	}
 }

@@ -85,10 +85,11 @@ func (c Command) background(ctx context.Context, restart bool) *Process {
 	go func() {
 		defer close(p.done)
 		for again := true; again; again = restart && ctx.Err() == nil {
-			err := cmp.Or(c.Run(ctx), errors.New(c.Name+" has exited"))
-			if ctx.Err() != nil {
+			err := c.Run(ctx)
+			if ctx.Err() != nil || err == nil && !restart {
 				return
 			}
+			err = cmp.Or(err, errors.New(c.Name+" has exited"))
 			log.Print(err)
 			p.mu.Lock()
 			p.failure, p.failedAt = err, time.Now()
@@ -108,6 +109,19 @@ func (p *Process) Stop() {
 		p.stop()
 		<-p.done
 	}
+}
+
+// While returns a context that also ends when the program does.
+func (p *Process) While(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		select {
+		case <-p.done:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, cancel
 }
 
 // Ended reports whether a program that runs once has ended.

@@ -65,9 +65,6 @@ func (p *Peer) API() []netip.Addr {
 	return slices.Collect(maps.Values(p.publishers))
 }
 
-// Stop ends the peer without a goodbye.
-func (p *Peer) Stop() { _ = p.list.Shutdown() }
-
 // delegate is memberlist's view of a Peer. All that travels is one byte of each member's metadata.
 type delegate struct{ *Peer }
 

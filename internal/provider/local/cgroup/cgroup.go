@@ -129,6 +129,14 @@ func (g Group) Child(name string) (Group, error) {
 	return child, nil
 }
 
+// Favour gives the cgroup a multiple of its siblings' share of busy CPUs.
+func (g Group) Favour(times int) {
+	for _, dir := range g { // each file exists in at most one hierarchy
+		_ = write(dir+"/cpu.shares", strconv.Itoa(1024*times))
+		_ = write(dir+"/cpu.weight", strconv.Itoa(100*times))
+	}
+}
+
 // Add moves a process into the cgroup.
 func (g Group) Add(pid int) error {
 	for _, dir := range g {

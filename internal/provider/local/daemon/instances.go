@@ -118,6 +118,10 @@ func (c *cloud) createMachine(id string) (*machine.Machine, error) {
 func (c *cloud) attend(r *running, spec machine.Spec) {
 	ctx, ended := context.WithCancel(context.Background())
 	group, err := c.cgroup.Child(r.ID)
+	if r.ControlPlane {
+		// In a cloud it has CPUs of its own, and a wave of workers that boots does not slow the API.
+		group.Favour(8)
+	}
 	if err == nil {
 		err = group.Add(r.machine.PID())
 	}

@@ -1,0 +1,66 @@
+package hosts
+
+import (
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+const ours = begin + "\n10.0.0.1\tapi\n" + end + "\n"
+
+func api(addresses ...string) map[string][]netip.Addr {
+	entries := map[string][]netip.Addr{"api": nil}
+	for _, address := range addresses {
+		entries["api"] = append(entries["api"], netip.MustParseAddr(address))
+	}
+	return entries
+}
+
+func write(t *testing.T, b *Block, before string, entries map[string][]netip.Addr) string {
+	t.Helper()
+	if err := os.WriteFile(b.Path, []byte(before), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if err := b.Write(entries); err != nil {
+		t.Fatal(err)
+	}
+	after, err := os.ReadFile(b.Path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(after)
+}
+
+func TestWrite(t *testing.T) {
+	const theirs = "127.0.0.1 localhost\n"
+	stale := strings.ReplaceAll(ours, "10.0.0.1", "10.0.0.9")
+	for name, c := range map[string]struct {
+		before  string
+		entries map[string][]netip.Addr
+		want    string
+	}{
+		"a first block":           {theirs, api("10.0.0.1"), theirs + ours},
+		"no final newline":        {"127.0.0.1 localhost", api("10.0.0.1"), theirs + ours},
+		"lines on both sides":     {theirs + stale + "# mine\n", api("10.0.0.1"), theirs + "# mine\n" + ours},
+		"nothing to change":       {ours + theirs, api("10.0.0.1"), ours + theirs},
+		"two blocks":              {stale + theirs + ours, api("10.0.0.1"), theirs + ours},
+		"a lost end marker":       {begin + "\n" + theirs, api("10.0.0.1"), theirs + ours},
+		"no address, on restart":  {theirs + ours, api(), theirs + ours},
+		"a name that is not ours": {theirs + ours, nil, theirs + begin + "\n" + end + "\n"},
+	} {
+		b := &Block{Path: filepath.Join(t.TempDir(), "hosts")}
+		if got := write(t, b, c.before, c.entries); got != c.want {
+			t.Errorf("%s: got\n%swant\n%s", name, got, c.want)
+		}
+	}
+}
+
+func TestLastGoodEntrySurvivesAnOverwrite(t *testing.T) {
+	b := &Block{Path: filepath.Join(t.TempDir(), "hosts")}
+	write(t, b, "", api("10.0.0.1"))
+	if got := write(t, b, "# replaced\n", api()); got != "# replaced\n"+ours {
+		t.Errorf("got\n%s", got)
+	}
+}

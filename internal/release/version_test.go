@@ -1,0 +1,27 @@
+package release
+
+import "testing"
+
+func TestParse(t *testing.T) {
+	for text, want := range map[string]Version{"1.34.3": {34, 3}, "v1.8.10": {8, 10}} {
+		if got, err := Parse(text); got != want || err != nil {
+			t.Errorf("Parse(%q) = %v, %v", text, got, err)
+		}
+	}
+	for _, text := range []string{"", "1.34", "2.0.0", "1.34.3-rc.1", "1.34.03", "1.34.-1", "1.34.3/../x"} {
+		if got, err := Parse(text); err == nil {
+			t.Errorf("Parse(%q) = %v, want an error", text, got)
+		}
+	}
+}
+
+func TestSkew(t *testing.T) {
+	for _, c := range []struct {
+		kubelet, api int
+		allowed      bool
+	}{{34, 34, true}, {34, 33, false}, {31, 34, true}, {30, 34, false}, {25, 28, true}, {24, 27, false}, {25, 27, true}} {
+		if got := (Version{Minor: c.kubelet}).MayLag(c.api); got != c.allowed {
+			t.Errorf("kubelet 1.%d against 1.%d: got %v", c.kubelet, c.api, got)
+		}
+	}
+}

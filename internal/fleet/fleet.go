@@ -24,12 +24,16 @@ type Instance struct {
 	ID           string `json:"id"`
 	Group        string `json:"group"`
 	ControlPlane bool   `json:"controlPlane,omitempty"`
+	Bastion      bool   `json:"bastion,omitempty"`
 	// Revision names the revision.Node that the instance was launched from.
-	Revision string     `json:"revision"`
-	Subnet   string     `json:"subnet"`
-	Zone     string     `json:"zone"`
-	Address  netip.Addr `json:"address"`
-	State    State      `json:"state"`
+	Revision      string     `json:"revision"`
+	Subnet        string     `json:"subnet"`
+	Zone          string     `json:"zone"`
+	Address       netip.Addr `json:"address"`
+	PublicAddress netip.Addr `json:"publicAddress,omitzero"`
+	State         State      `json:"state"`
+	// Checked says that the cloud's reachability check has passed.
+	Checked bool `json:"checked,omitempty"`
 	// InGroup is false while the instance is staged or held: its group does not count it,
 	// would not replace it, and its load balancer sends it nothing.
 	InGroup bool `json:"inGroup"`
@@ -58,6 +62,8 @@ type Group struct {
 	Max      int      `json:"max"`
 	Size     int      `json:"size"`
 	Subnets  []string `json:"subnets"`
+	// Problem is why the group's latest attempt to launch an instance failed, while it is short of one.
+	Problem string `json:"problem,omitempty"`
 }
 
 // Launch asks for one instance outside its group.

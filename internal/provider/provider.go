@@ -6,10 +6,13 @@ import (
 	"errors"
 
 	"github.com/prusik-k8s/prusik/internal/fleet"
+	"github.com/prusik-k8s/prusik/internal/manifest"
+	"github.com/prusik-k8s/prusik/internal/plan"
 	"github.com/prusik-k8s/prusik/internal/revision"
+	"github.com/prusik-k8s/prusik/internal/rollout"
 )
 
-// ErrAbsent reports that nothing of the cluster runs in the cloud. Prepare changes that.
+// ErrAbsent reports that nothing of the cluster runs in the cloud. Applying a Plan changes that.
 var ErrAbsent = errors.New("the cluster is not running")
 
 // Provider is one cluster's cloud. Every call may be repeated: after a lost reply or a crash,
@@ -21,11 +24,16 @@ type Provider interface {
 
 // Infrastructure is what update and delete work on.
 type Infrastructure interface {
+	// Pace returns the limits that suit how fast this cloud is.
+	Pace() rollout.Pace
+	// Machine resolves what a group of the manifest would launch now. It changes nothing.
+	Machine(ctx context.Context, set *manifest.Set, group *manifest.InstanceGroup) (revision.Machine, error)
 	// Check returns why an instance could not be launched from a node revision. It changes nothing.
 	Check(ctx context.Context, node revision.Node) error
-	// Prepare makes the network and the API's load balancer.
-	Prepare(ctx context.Context, network revision.Network) error
-	// Endpoint returns the URL at which operators reach the API.
+	// Plan compares with the manifest everything that surrounds the groups: network, access, load balancers
+	// and names. It changes nothing. Unless prune is set, the plan only adds: old instances may need the rest.
+	Plan(ctx context.Context, set *manifest.Set, prune bool) (*plan.Plan, error)
+	// Endpoint returns the URL at which operators reach the API. Client certificates pass through it.
 	Endpoint(ctx context.Context) (string, error)
 	// PutGroup creates or changes a group. It ignores Size, which it raises to Min if need be,
 	// and refuses a Max below Size: instances leave only by Shrink, after they have been drained.
@@ -34,8 +42,8 @@ type Infrastructure interface {
 	DeleteGroup(ctx context.Context, name string) error
 	// CreateVolume makes an empty etcd volume that instances in a subnet can attach.
 	CreateVolume(ctx context.Context, name, subnet string) error
-	// Destroy removes everything, also of a cluster that was only partly made.
-	Destroy(ctx context.Context) error
+	// PlanDestroy returns the removal of everything that the cluster owns, also if it was only partly made.
+	PlanDestroy(ctx context.Context) (*plan.Plan, error)
 }
 
 // Instances is what a roll works on.

@@ -44,6 +44,7 @@ func (n Node) facts() map[string]string {
 		"serviceClusterIPRange": n.Cluster.Services.String(),
 		"nonMasqueradeCIDR":     n.Cluster.NonMasquerade.String(),
 	}
+	maps.Copy(facts, n.Machine.EC2.facts())
 	for key, value := range n.Labels {
 		facts["label "+key] = fmt.Sprintf("%q", value)
 	}

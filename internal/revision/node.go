@@ -17,6 +17,7 @@ type Discovery string
 const (
 	ByGossip   Discovery = "gossip"
 	ByBalancer Discovery = "load balancer"
+	ByDNS      Discovery = "DNS"
 )
 
 // Node is everything that an instance of one group needs. It holds no secret.
@@ -30,6 +31,10 @@ type Node struct {
 	Kubernetes Kubernetes        `json:"kubernetes"`
 	Labels     map[string]string `json:"labels"`
 	Taints     []manifest.Taint  `json:"taints,omitempty"`
+	// Bastion instances run no agent. Of their revision, only Cluster, Group, Machine and UserData count.
+	Bastion bool `json:"bastion,omitempty"`
+	// UserData is the manifest's additionalUserData.
+	UserData []UserData `json:"userData,omitempty"`
 	// ControlPlane is nil on a worker.
 	ControlPlane *ControlPlane `json:"controlPlane,omitempty"`
 }
@@ -51,6 +56,17 @@ type Cluster struct {
 type Machine struct {
 	Image string `json:"image,omitempty"`
 	Type  string `json:"type"`
+	// Arch is spelled as GOARCH is.
+	Arch string `json:"arch"`
+	// EC2 is nil on the local provider.
+	EC2 *EC2 `json:"ec2,omitempty"`
+}
+
+// UserData is one more part for cloud-init.
+type UserData struct {
+	Name    string `json:"name"`
+	Type    string `json:"type"`
+	Content string `json:"content"`
 }
 
 // Runtime is what runs containers.

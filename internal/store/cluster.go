@@ -3,8 +3,6 @@ package store
 import (
 	"context"
 	"errors"
-	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -18,15 +16,17 @@ import (
 )
 
 const (
-	stateKey       = "state.json"
-	ordersKey      = "orders.json"
-	revisionPrefix = "revisions/"
-	nodePrefix     = "nodes/"
-	addonsPrefix   = "addons/"
-	reportPrefix   = "reports/"
-	founderPrefix  = "founders/"
-	backupPrefix   = "backups/"
-	rolloutPrefix  = "rollouts/"
+	stateKey            = "state.json"
+	ordersKey           = "orders.json"
+	revisionPrefix      = "revisions/"
+	nodePrefix          = "nodes/"
+	addonsPrefix        = "addons/"
+	assetPrefix         = "assets/"
+	controlPlaneReports = "reports/control-plane/"
+	workerReports       = "reports/workers/"
+	founderPrefix       = "founders/"
+	backupPrefix        = "backups/"
+	rolloutPrefix       = "rollouts/"
 )
 
 // Cluster is one cluster's files.
@@ -90,9 +90,20 @@ func (c Cluster) Addons(id string) Doc[revision.Addons] {
 }
 
 // Report is written by the instance's own agent.
-func (c Cluster) Report(instance string) Doc[control.Report] {
-	return Doc[control.Report]{c.Bucket, reportPrefix + instance + ".json"}
+func (c Cluster) Report(i fleet.Instance) Doc[control.Report] {
+	return Doc[control.Report]{c.Bucket, reportKey(i)}
 }
+
+// reportKey keeps the roles apart, so that a policy on prefixes stops a worker from speaking for etcd.
+func reportKey(i fleet.Instance) string {
+	if i.ControlPlane {
+		return controlPlaneReports + i.ID + ".json"
+	}
+	return workerReports + i.ID + ".json"
+}
+
+// AssetKey returns the key of an asset that instances can get nowhere else.
+func AssetKey(sha256 string) string { return assetPrefix + sha256 }
 
 // Founded holds when a founding member first had data. From then on, no data means lost data.
 func (c Cluster) Founded(member, etcdCluster string) Doc[time.Time] {
@@ -117,11 +128,6 @@ func (c Cluster) BackupIDs(ctx context.Context) ([]string, error) {
 	return names(ctx, c.Bucket, backupPrefix, ".json")
 }
 
-// Reporters returns the instances that have a report.
-func (c Cluster) Reporters(ctx context.Context) ([]string, error) {
-	return names(ctx, c.Bucket, reportPrefix, ".json")
-}
-
 // Backups returns the backups, oldest first.
 func (c Cluster) Backups(ctx context.Context) ([]control.Backup, error) {
 	return readAll[control.Backup](ctx, c.Bucket, backupPrefix)
@@ -144,7 +150,7 @@ func (c Cluster) Reports(ctx context.Context, instances []fleet.Instance) (map[s
 	reads.SetLimit(parallelRequests)
 	for n, i := range instances {
 		reads.Go(func() error {
-			report, err := c.Report(i.ID).Read(ctx)
+			report, err := c.Report(i).Read(ctx)
 			if errors.Is(err, blob.ErrNotFound) {
 				return nil
 			}
@@ -181,20 +187,4 @@ func (c Cluster) PutBundle(ctx context.Context, b revision.Bundle) error {
 // PutRevision stores a revision whose parts are stored already.
 func (c Cluster) PutRevision(ctx context.Context, r revision.Revision) error {
 	return c.Revision(r.ID()).Create(ctx, r)
-}
-
-// Allowed says what an instance may do with its cluster's files. A worker sees no secret,
-// and no instance can write orders, state or revisions.
-func Allowed(i fleet.Instance, write bool, key string) bool {
-	under := func(prefixes ...string) bool {
-		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
-	}
-	switch {
-	case i.ControlPlane:
-		return !write || under(reportPrefix, backupPrefix, founderPrefix)
-	case write:
-		return key == reportPrefix+i.ID+".json"
-	default:
-		return key == ordersKey || under(nodePrefix)
-	}
 }

@@ -20,6 +20,7 @@ const (
 	// kops would take it for a cluster only if it held a file named config.
 	ownPrefix = "prusik/"
 
+	clusterPrefix  = "clusters/"
 	manifestPrefix = "manifests/"
 	manifestSuffix = ".yaml"
 )
@@ -104,7 +105,7 @@ func (s *Store) PutManifest(ctx context.Context, set *manifest.Set, expect blob.
 
 // Cluster returns the part of the store that belongs to one cluster's life in its cloud.
 func (s *Store) Cluster(name string) Cluster {
-	return Cluster{Bucket: blob.Prefixed(s.bucket, "clusters/"+name+"/")}
+	return Cluster{Bucket: blob.Prefixed(s.bucket, clusterPrefix+name+"/")}
 }
 
 // Delete forgets a cluster. The manifest goes last, so that an interrupted delete can be run again.

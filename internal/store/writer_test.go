@@ -161,7 +161,8 @@ func TestWhatInstancesMayTouch(t *testing.T) {
 	for key, want := range map[string][2]string{
 		"keys.json": {"", "r"}, "state.json": {"", "r"}, "lease.json": {"", "r"}, "": {"", "r"}, "revisions/a.json": {"", "r"},
 		"orders.json": {"r", "r"}, "nodes/a.json": {"r", "r"},
-		"backups/a.db.gz": {"", "rw"}, "reports/i-1.json": {"w", "rw"}, "reports/i-3.json": {"", "rw"},
+		"backups/a.db.gz":          {"", "rw"},
+		"reports/workers/i-1.json": {"w", "r"}, "reports/workers/i-3.json": {"", "r"}, "reports/control-plane/i-1.json": {"", "rw"},
 	} {
 		for n, i := range []fleet.Instance{worker, controlPlane} {
 			if Allowed(i, false, key) != strings.Contains(want[n], "r") || Allowed(i, true, key) != strings.Contains(want[n], "w") {

@@ -46,7 +46,7 @@ func Open(ctx context.Context, cloud Cloud) (*Instance, error) {
 		return nil, err
 	}
 	go i.follow(ctx)
-	go i.publish(ctx, i.Store.Report(i.ID), i.Heartbeat, i.Attended)
+	go i.publish(ctx, i.Store.Report(i.Identity.Instance), i.Heartbeat, i.Attended)
 	return i, nil
 }
 

@@ -18,6 +18,12 @@ const (
 	SubnetUtility = "Utility"
 )
 
+// Values of LoadBalancer.Type and BastionLoadBalancer.Type.
+const (
+	BalancerPublic   = "Public"
+	BalancerInternal = "Internal"
+)
+
 // Values of DNS.Type. A gossip cluster says Public; see [Cluster.Gossip].
 const (
 	DNSPublic  = "Public"
@@ -39,6 +45,14 @@ func (c *Cluster) Gossip() bool {
 	return strings.HasSuffix(c.Metadata.Name, gossipSuffix) && c.Spec.Topology.DNS.Type != DNSNone
 }
 
+// Region returns the AWS region of the cluster's zones, or "" if they name none. Validation sees that they agree.
+func (c *Cluster) Region() string {
+	if len(c.Spec.Subnets) == 0 {
+		return ""
+	}
+	return regionOf(c.Spec.Subnets[0].Zone)
+}
+
 // ClusterSpec is a read-only view of a Cluster's spec, with defaults applied.
 type ClusterSpec struct {
 	CloudProvider string
@@ -55,6 +69,7 @@ type ClusterSpec struct {
 	PodCIDR                netip.Prefix
 	ServiceClusterIPRange  netip.Prefix
 	Subnets                []Subnet
+	DisableSubnetTags      bool
 	Topology               Topology
 	// Networking names the pod network: the one key of the networking block.
 	Networking       string
@@ -65,17 +80,26 @@ type ClusterSpec struct {
 	MasterPublicName   string
 	MasterInternalName string
 	AdditionalSANs     []string
-	Authorization      Authorization
-	// KubernetesAPIAccess and SSHAccess hold CIDRs and IDs of AWS prefix lists.
+	// DNSZone is a hosted zone's name or, if it has no dot, its ID. If empty, the longest matching zone is meant.
+	DNSZone       string
+	Authorization Authorization
+	// KubernetesAPIAccess, SSHAccess and NodePortAccess hold CIDRs and IDs of AWS prefix lists.
 	KubernetesAPIAccess []string
 	SSHAccess           []string
-	IAM                 IAM
-	AdditionalPolicies  map[string]string
-	CloudLabels         map[string]string
+	NodePortAccess      []string
+	// SSHKeyName names an existing key pair. Nil means the cluster's SSHCredential, and "" no key at all.
+	SSHKeyName *string
+	IAM        IAM
+	// AdditionalPolicies, each a JSON array of statements, and ExternalPolicies, ARNs, are keyed by [Role.PolicyKey].
+	AdditionalPolicies map[string]string
+	ExternalPolicies   map[string][]string
+	CloudLabels        map[string]string
 
 	EtcdClusters     []EtcdCluster
 	RollingUpdate    RollingUpdate
 	SysctlParameters []string
+	Hooks            []Hook
+	FileAssets       []FileAsset
 
 	Kubelet               Flags
 	MasterKubelet         Flags
@@ -98,6 +122,8 @@ type Subnet struct {
 	CIDR   netip.Prefix
 	ID     string
 	Egress string
+	// PublicIP is the existing elastic address that the subnet's NAT gateway is to have.
+	PublicIP string
 }
 
 // Topology says how the cluster is reached.
@@ -116,6 +142,12 @@ type DNS struct {
 // Bastion configures the hosts through which private instances are reached.
 type Bastion struct {
 	BastionPublicName string
+	LoadBalancer      BastionLoadBalancer
+}
+
+// BastionLoadBalancer stands in front of the bastions.
+type BastionLoadBalancer struct {
+	Type string // Public or Internal
 }
 
 // KubeDNS configures name resolution for pods.
@@ -132,9 +164,16 @@ type API struct {
 
 // LoadBalancer stands in front of the API servers.
 type LoadBalancer struct {
-	Type           string // Public or Internal
-	Class          string // Classic or Network
+	Type  string // Public or Internal
+	Class string // Classic or Network
+	// ClassWritten is false if Class is only kops's default.
+	ClassWritten   bool
 	SSLCertificate string
+	// SSLPolicy has a default only if there is a certificate.
+	SSLPolicy                string
+	CrossZoneLoadBalancing   bool
+	UseForInternalAPI        bool
+	AdditionalSecurityGroups []string
 }
 
 // Authorization selects the API server's authorizer. Exactly one field is set.
@@ -147,6 +186,7 @@ type Authorization struct {
 type IAM struct {
 	Legacy                 bool
 	AllowContainerRegistry bool
+	PermissionsBoundary    string
 }
 
 // EtcdCluster is one of the cluster's etcd clusters, usually main or events.
@@ -162,4 +202,11 @@ type EtcdCluster struct {
 type EtcdMember struct {
 	Name          string
 	InstanceGroup string
+
+	VolumeSize int // GiB
+	VolumeType string
+	// VolumeIOPS and VolumeThroughput are 0 for a type of volume that takes none.
+	VolumeIOPS, VolumeThroughput int
+	EncryptedVolume              bool
+	KMSKeyID                     string
 }

@@ -29,6 +29,17 @@ func (s *ClusterSpec) applyDefaults(name string) {
 	}
 	s.defaultAPI()
 	s.defaultRanges()
+	if bastion := s.Topology.Bastion; bastion != nil {
+		bastion.LoadBalancer.Type = cmp.Or(bastion.LoadBalancer.Type, BalancerPublic)
+	}
+	for _, etcd := range s.EtcdClusters {
+		for i := range etcd.EtcdMembers {
+			m := &etcd.EtcdMembers[i]
+			m.VolumeSize = cmp.Or(m.VolumeSize, 20)
+			defaultDisk(&m.VolumeType, &m.VolumeIOPS, &m.VolumeThroughput)
+		}
+	}
+	defaultFileAssets(s.FileAssets)
 }
 
 // defaultAPI gives a load balancer to a cluster that could not be reached without one.
@@ -42,8 +53,12 @@ func (s *ClusterSpec) defaultAPI() {
 		}
 	}
 	if lb := s.API.LoadBalancer; lb != nil {
-		lb.Type = cmp.Or(lb.Type, "Public")
+		lb.Type = cmp.Or(lb.Type, BalancerPublic)
+		lb.ClassWritten = lb.Class != ""
 		lb.Class = cmp.Or(lb.Class, "Classic")
+		if lb.SSLCertificate != "" {
+			lb.SSLPolicy = cmp.Or(lb.SSLPolicy, "ELBSecurityPolicy-2016-08")
+		}
 	}
 }
 
@@ -61,10 +76,20 @@ func (s *ClusterSpec) defaultRanges() {
 	s.ServiceClusterIPRange = cmp.Or(s.ServiceClusterIPRange, part(s.NonMasqueradeCIDR, 3, 0))
 }
 
-// applyDefaults lets a size that is left out give way to one that is written.
 func (g *InstanceGroup) applyDefaults() {
 	s := &g.Spec
 	s.MachineType = cmp.Or(s.MachineType, s.Role.defaultMachineType())
+	s.AssociatePublicIP = g.get("spec", "associatePublicIp") != false
+	s.InstanceMetadata.HTTPTokens = cmp.Or(s.InstanceMetadata.HTTPTokens, "required")
+	s.InstanceMetadata.HTTPPutResponseHopLimit = cmp.Or(s.InstanceMetadata.HTTPPutResponseHopLimit, 1)
+	defaultFileAssets(s.FileAssets)
+	g.defaultSizes()
+	g.defaultVolumes()
+}
+
+// defaultSizes lets a size that is left out give way to one that is written.
+func (g *InstanceGroup) defaultSizes() {
+	s := &g.Spec
 	size := 1
 	if s.Role == RoleNode {
 		size = 2
@@ -78,6 +103,52 @@ func (g *InstanceGroup) applyDefaults() {
 	case !hasMax:
 		s.MaxSize = max(size, s.MinSize)
 	}
+}
+
+func (g *InstanceGroup) defaultVolumes() {
+	s := &g.Spec
+	s.RootVolumeSize = cmp.Or(s.RootVolumeSize, s.Role.defaultRootVolumeSize())
+	s.RootVolumeEncryption = g.get("spec", "rootVolumeEncryption") != false
+	defaultDisk(&s.RootVolumeType, &s.RootVolumeIOPS, &s.RootVolumeThroughput)
+	written, _ := g.get("spec", "volumes").([]any)
+	for i := range s.Volumes {
+		v, fields := &s.Volumes[i], written[i].(block)
+		v.Encrypted = fields["encrypted"] != false
+		v.DeleteOnTermination = fields["deleteOnTermination"] != false
+		defaultDisk(&v.Type, &v.IOPS, &v.Throughput)
+	}
+}
+
+// defaultDisk gives a volume the least speed that its type allows. A figure that the type does not take is dropped,
+// as kops drops it, since EC2 would refuse the volume.
+func defaultDisk(volumeType *string, iops, throughput *int) {
+	*volumeType = cmp.Or(*volumeType, "gp3")
+	switch *volumeType {
+	case "gp3":
+		*iops, *throughput = max(*iops, 3000), max(*throughput, 125)
+	case "io1", "io2":
+		*iops, *throughput = max(*iops, 100), 0
+	default:
+		*iops, *throughput = 0, 0
+	}
+}
+
+func defaultFileAssets(assets []FileAsset) {
+	for i := range assets {
+		a := &assets[i]
+		a.Path = cmp.Or(a.Path, "/srv/kubernetes/assets/"+a.Name)
+		a.Mode = cmp.Or(a.Mode, "0440")
+	}
+}
+
+func (r Role) defaultRootVolumeSize() int {
+	switch r {
+	case RoleControlPlane:
+		return 64
+	case RoleBastion:
+		return 32
+	}
+	return 128
 }
 
 func (r Role) defaultMachineType() string {

@@ -20,15 +20,83 @@ type GroupSpec struct {
 	Role             Role
 	Image            string
 	MachineType      string
-	MaxPrice         string
 	MinSize, MaxSize int
 	Subnets          []string
 	NodeLabels       map[string]string
 	CloudLabels      map[string]string
 	Taints           []Taint
 	RollingUpdate    RollingUpdate
-	SysctlParameters []string
 	Kubelet          Flags
+
+	SysctlParameters   []string
+	Hooks              []Hook
+	FileAssets         []FileAsset
+	AdditionalUserData []UserData
+
+	RootVolumeSize int // GiB
+	RootVolumeType string
+	// RootVolumeIOPS and RootVolumeThroughput are 0 for a type of volume that takes none.
+	RootVolumeIOPS, RootVolumeThroughput int
+	RootVolumeEncryption                 bool
+	RootVolumeEncryptionKey              string
+	RootVolumeOptimization               bool
+	Volumes                              []Volume
+	VolumeMounts                         []VolumeMount
+
+	// AssociatePublicIP applies in Public and Utility subnets only.
+	AssociatePublicIP        bool
+	AdditionalSecurityGroups []string
+	ExternalLoadBalancers    []ExternalLoadBalancer
+	IAM                      GroupIAM
+	InstanceMetadata         InstanceMetadata
+
+	MaxPrice                     string
+	MixedInstancesPolicy         *MixedInstancesPolicy
+	InstanceInterruptionBehavior string
+	CapacityRebalance            bool
+	CPUCredits                   string
+	Tenancy                      string
+	DetailedInstanceMonitoring   bool
+	SuspendProcesses             []string
+}
+
+// Volume is an extra disk of each of a group's instances.
+type Volume struct {
+	Device string
+	Size   int // GiB
+	Type   string
+	// IOPS and Throughput are 0 for a type of volume that takes none.
+	IOPS, Throughput    int
+	Encrypted           bool
+	Key                 string
+	DeleteOnTermination bool
+}
+
+// ExternalLoadBalancer is a target group, made by someone else, that a group's instances join.
+type ExternalLoadBalancer struct {
+	TargetGroupARN string
+}
+
+// GroupIAM gives a group permissions of its own.
+type GroupIAM struct {
+	// Profile is the ARN of an existing instance profile, used in place of that of the group's role.
+	Profile string
+}
+
+// InstanceMetadata configures the instances' metadata service.
+type InstanceMetadata struct {
+	HTTPTokens              string // required or optional
+	HTTPPutResponseHopLimit int
+}
+
+// MixedInstancesPolicy spreads a group over machine types, and over Spot and On-Demand. What is nil or empty is left to AWS.
+type MixedInstancesPolicy struct {
+	Instances                  []string
+	OnDemandBase               *int
+	OnDemandAboveBase          *int // a percentage
+	OnDemandAllocationStrategy string
+	SpotAllocationStrategy     string
+	SpotInstancePools          *int
 }
 
 // Role says what a group's instances do.
@@ -59,6 +127,11 @@ func (r Role) written() string {
 		return "Master"
 	}
 	return string(r)
+}
+
+// PolicyKey returns the role's key in additionalPolicies and externalPolicies: master, node, bastion or apiserver.
+func (r Role) PolicyKey() string {
+	return strings.ToLower(r.written())
 }
 
 // Taint keeps pods that do not tolerate it off a node.

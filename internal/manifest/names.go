@@ -22,6 +22,14 @@ var (
 	isPlaceholder = matcher(`^[A-Z]+(_[A-Z0-9]+)+(/|$)|^<.+>$|\$[A-Z{]|\{\{`)
 )
 
+var regionPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z]+(-[a-z]+)+-\d+`) })
+
+// regionOf returns the start of a zone's name up to its first number, which suits us-gov-west-1a and the local zone
+// us-west-2-lax-1a alike, or "" if there is none.
+func regionOf(zone string) string {
+	return regionPattern().FindString(zone)
+}
+
 // The limits of RFC 1035, which Kubernetes also applies to labels.
 const (
 	maxName  = 253

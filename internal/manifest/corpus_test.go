@@ -47,6 +47,26 @@ func TestCorpusLoads(t *testing.T) {
 	}
 }
 
+func TestCorpusIsHonouredOnAWS(t *testing.T) {
+	etcdVersions := []string{"spec.etcdClusters[0].version", "spec.etcdClusters[1].version"}
+	for file, want := range map[string][]string{
+		"incidents/api-name-lost":       nil,
+		"incidents/image-does-not-boot": nil,
+		"incidents/operator-locked-out": etcdVersions,
+		"bench/aws-ha":                  {"spec.channel", "spec.etcdClusters[0].manager", "spec.etcdClusters[1].manager", "spec.kubeProxy.enabled"},
+	} {
+		var noted []string
+		for _, n := range loadWithoutLoss(t, corpus(t, "manifests/"+file+".yaml")).Unhonoured() {
+			if !n.Refuse {
+				noted = append(noted, n.Path)
+			} else if !within(n.Path, "spec.networking") {
+				t.Errorf("%s: %s", file, n)
+			}
+		}
+		equal(t, noted, want)
+	}
+}
+
 func TestCorpusVerdicts(t *testing.T) {
 	for _, row := range tableRows(corpus(t, "manifests/field/index.tsv")) {
 		t.Run(row[0], func(t *testing.T) {

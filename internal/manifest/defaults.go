@@ -40,6 +40,19 @@ func (s *ClusterSpec) applyDefaults(name string) {
 		}
 	}
 	defaultFileAssets(s.FileAssets)
+	s.AdditionalPolicies = byPolicyKey(s.AdditionalPolicies)
+	s.ExternalPolicies = byPolicyKey(s.ExternalPolicies)
+}
+
+// byPolicyKey respells the roles of a map, since kops takes control-plane for master. Validation reports other keys.
+func byPolicyKey[V any](written map[string]V) map[string]V {
+	policies := map[string]V{}
+	for key, value := range written {
+		if role, err := ParseRole(key); err == nil {
+			policies[role.PolicyKey()] = value
+		}
+	}
+	return policies
 }
 
 // defaultAPI gives a load balancer to a cluster that could not be reached without one.
@@ -133,10 +146,12 @@ func defaultDisk(volumeType *string, iops, throughput *int) {
 	}
 }
 
+const fileAssetFolder = "/srv/kubernetes/assets/"
+
 func defaultFileAssets(assets []FileAsset) {
 	for i := range assets {
 		a := &assets[i]
-		a.Path = cmp.Or(a.Path, "/srv/kubernetes/assets/"+a.Name)
+		a.Path = cmp.Or(a.Path, fileAssetFolder+a.Name)
 		a.Mode = cmp.Or(a.Mode, "0440")
 	}
 }

@@ -26,7 +26,7 @@ func TestGenerateLocal(t *testing.T) {
 	equal(t, set.Unhonoured(), []Notice(nil))
 	equal(t, groupSizes(set), []string{"control-plane-local-a 1", "nodes-local-a 1"})
 	equal(t, set.Cluster.Spec.Subnets[0].Type, SubnetPrivate)
-	equal(t, set.Cluster.Spec.API.LoadBalancer, &LoadBalancer{Type: "Public", Class: "Network"})
+	equal(t, set.Cluster.Spec.API.LoadBalancer, &LoadBalancer{Type: "Public", Class: "Network", ClassWritten: true})
 	equal(t, set.Cluster.Gossip(), true)
 }
 

@@ -36,6 +36,11 @@ func shop(oldNew ...string) string {
 func inCluster(line string) string { return shop("  cloudProvider:", "  "+line+"\n  cloudProvider:") }
 func inWeb(line string) string     { return shop() + "  " + line + "\n" }
 
+// onAWS moves a fixture to AWS.
+func onAWS(text string) string {
+	return strings.NewReplacer("cloudProvider: local", "cloudProvider: aws", "local-a", "eu-west-1a").Replace(text)
+}
+
 func decoded(text string) *Objects { return must(Decode("shop.yaml", []byte(text))) }
 func setOf(text string) *Set       { return newSet(decoded(text).All()) }
 

@@ -42,12 +42,15 @@ type field struct {
 	name     string
 	typ      *valueType
 	required bool
-	flag     string   // empty unless the field is a component's flag
-	repeated bool     // the flag is given once for each value
-	verdict  *verdict // nil if the local provider honours the field
+	flag     string // empty unless the field is a component's flag
+	repeated bool   // the flag is given once for each value
+	verdicts verdicts
 }
 
-// A verdict says why the local provider does not honour a field.
+// verdicts holds an entry for each provider that does not honour a field.
+type verdicts map[string]verdict
+
+// A verdict says why a field is not honoured.
 type verdict struct {
 	reason string
 	refuse bool
@@ -90,13 +93,13 @@ func sortedKeys[V any](m map[string]V) []string {
 // schemaParser reads schema.txt. The file is part of the program, so a test checks it rather than the parser.
 type schemaParser struct {
 	blocks   map[string]*valueType
-	verdicts map[string]verdict
-	block    *valueType // the one being declared
-	verdict  *verdict   // for the fields that follow
+	declared map[string]verdict // by key
+	block    *valueType         // the one being declared
+	verdicts verdicts           // for the fields that follow
 }
 
 func parseSchema(text string) map[string]*valueType {
-	p := schemaParser{blocks: map[string]*valueType{}, verdicts: map[string]verdict{}}
+	p := schemaParser{blocks: map[string]*valueType{}, declared: map[string]verdict{}}
 	for line := range strings.Lines(text) {
 		if words := strings.Fields(line); len(words) > 0 && words[0] != "#" {
 			p.line(words[0], words[1:])
@@ -108,15 +111,15 @@ func parseSchema(text string) map[string]*valueType {
 func (p *schemaParser) line(head string, rest []string) {
 	switch head {
 	case "note", "refuse":
-		p.verdicts[rest[0]] = verdict{reason: strings.Join(rest[1:], " "), refuse: head == "refuse"}
+		p.declared[rest[0]] = verdict{reason: strings.Join(rest[1:], " "), refuse: head == "refuse"}
 	case "type":
-		p.block, p.verdict = p.valueType(rest[0]), nil
+		p.block, p.verdicts = p.valueType(rest[0]), nil
 		p.block.choice = slices.Contains(rest, "choice")
 		p.block.flags = slices.Contains(rest, "flags")
 	case "->":
-		p.verdict = new(p.verdicts[rest[0]])
-		if len(rest) > 1 {
-			p.verdict.unless = strings.Split(rest[2], "|")
+		p.verdicts = verdicts{}
+		for rule := range strings.SplitSeq(strings.Join(rest, " "), ", ") {
+			p.rule(rule)
 		}
 	default:
 		typ := p.valueType(head)
@@ -126,12 +129,27 @@ func (p *schemaParser) line(head string, rest []string) {
 	}
 }
 
+// rule reads KEY [unless A|B] [on PROVIDER].
+func (p *schemaParser) rule(text string) {
+	text, only, _ := strings.Cut(text, " on ")
+	key, unless, excepted := strings.Cut(text, " unless ")
+	v := p.declared[key]
+	if excepted {
+		v.unless = strings.Split(unless, "|")
+	}
+	if only != "" {
+		p.verdicts[only] = v
+		return
+	}
+	p.verdicts[CloudLocal], p.verdicts[CloudAWS] = v, v
+}
+
 func (p *schemaParser) field(word string, typ *valueType) *field {
-	f := &field{typ: typ, verdict: p.verdict}
+	f := &field{typ: typ, verdicts: p.verdicts}
 	word, f.required = strings.CutSuffix(word, "!")
 	word, f.repeated = strings.CutSuffix(word, "*")
 	f.name, f.flag, _ = strings.Cut(word, "=")
-	if f.flag == "" && p.block.flags && f.verdict == nil && typ.shape != blockShape {
+	if f.flag == "" && p.block.flags && f.verdicts == nil && typ.shape != blockShape {
 		f.flag = kebab(f.name)
 	}
 	return f

@@ -11,8 +11,10 @@ func TestSchemaIsWellFormed(t *testing.T) {
 			if typ.field(f.name) != f {
 				t.Errorf("%s.%s is declared twice", name, f.name)
 			}
-			if f.verdict != nil && f.verdict.reason == "" {
-				t.Errorf("%s.%s has an unknown verdict", name, f.name)
+			for provider, v := range f.verdicts {
+				if v.reason == "" || provider != CloudAWS && provider != CloudLocal {
+					t.Errorf("%s.%s has an unknown verdict or provider", name, f.name)
+				}
 			}
 			if f.typ.shape == scalarShape {
 				_, _ = f.typ.scalar(textNode("1")) // panics on an unknown scalar

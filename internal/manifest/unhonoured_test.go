@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -19,7 +20,27 @@ func TestUnhonoured(t *testing.T) {
 		{inWeb("maxPrice: 0.10"), "note spec.maxPrice"},
 		{shop("role: Node", "role: Bastion"), "refuse spec.role"},
 		{shop("name: events", "name: cilium"), "refuse spec.etcdClusters[1].name"},
-		{shop("cloudProvider: local", "channel: alpha\n  cloudProvider: aws"), "refuse spec.cloudProvider"},
+		{shop("cloudProvider: local", "channel: alpha\n  cloudProvider: gce"), "refuse spec.cloudProvider"},
+		{inWeb("fileAssets: [{name: motd, content: hi}]"), ""},
+		{inWeb("sysctlParameters: [vm.swappiness=1]"), "refuse spec.sysctlParameters"},
+		{inCluster("hooks: [{manifest: ExecStart=/bin/true}]"), "refuse spec.hooks"},
+
+		{onAWS(inWeb("sysctlParameters: [vm.swappiness=1]")), ""},
+		{onAWS(inWeb("maxPrice: 0.10")), ""},
+		{onAWS(inWeb("compressUserData: true")), "note spec.compressUserData"},
+		{onAWS(inWeb("instanceProtection: false")), ""},
+		{onAWS(inWeb("instanceProtection: true")), "refuse spec.instanceProtection"},
+		{onAWS(inWeb("mixedInstancesPolicy: {instanceRequirements: {}}")), "refuse spec.mixedInstancesPolicy.instanceRequirements"},
+		{onAWS(inCluster("channel: stable")), ""},
+		{onAWS(inCluster("channel: alpha")), "note spec.channel"},
+		{onAWS(inCluster("iam: {legacy: false}")), ""},
+		{onAWS(inCluster("iam: {legacy: true}")), "refuse spec.iam.legacy"},
+		{onAWS(inCluster("cloudControllerManager: {}")), ""},
+		{onAWS(inCluster("cloudControllerManager: {logLevel: 4}")), "refuse spec.cloudControllerManager"},
+		{onAWS(inCluster("cloudConfig: {awsEBSCSIDriver: {enabled: true}}")), ""},
+		{onAWS(inCluster("topology: {masters: private, nodes: public}")), "note spec.topology.nodes"},
+		{onAWS(shop("role: Node", "role: Bastion")), ""},
+		{onAWS(shop("role: Node", "role: APIServer")), "refuse spec.role"},
 	} {
 		var got []string
 		for _, n := range setOf(tt.text).Unhonoured() {
@@ -40,7 +61,7 @@ func TestHonouredFieldsReachTheView(t *testing.T) {
 			typ = typ.elem
 		}
 		for _, f := range typ.fields {
-			if f.verdict != nil || view.Kind() != reflect.Struct {
+			if !honouredSomewhere(f) || view.Kind() != reflect.Struct {
 				continue
 			}
 			if inner, ok := view.FieldByNameFunc(func(name string) bool { return strings.EqualFold(name, f.name) }); ok {
@@ -52,4 +73,11 @@ func TestHonouredFieldsReachTheView(t *testing.T) {
 	}
 	check(schema()["ClusterSpec"], reflect.TypeFor[ClusterSpec]())
 	check(schema()["GroupSpec"], reflect.TypeFor[GroupSpec]())
+}
+
+// honouredSomewhere reports whether a provider honours the field or, if it is a block, anything inside it.
+func honouredSomewhere(f *field) bool {
+	_, local := f.verdicts[CloudLocal]
+	_, aws := f.verdicts[CloudAWS]
+	return (!local || !aws) && (f.typ.fields == nil || slices.ContainsFunc(f.typ.fields, honouredSomewhere))
 }

@@ -26,6 +26,10 @@ func (s *Set) check() Errors {
 		errs.checkGroup(g)
 		errs.checkGroupSubnets(s, g)
 		errs.checkRollCanProceed(g, s.Cluster)
+		errs.checkGroupCustomisation(g)
+		if s.Cluster.Spec.CloudProvider == CloudAWS {
+			errs.checkAWSGroup(g)
+		}
 	}
 	errs.checkEtcdRoles(s)
 	return errs
@@ -35,6 +39,10 @@ func (e *Errors) checkCluster(c *Cluster) {
 	e.checkSubnets(c)
 	e.checkPodRanges(c)
 	e.checkEtcd(c)
+	e.checkCustomisation(c.document, c.Spec.Hooks, c.Spec.FileAssets, c.Spec.SysctlParameters)
+	if c.Spec.CloudProvider == CloudAWS {
+		e.checkAWSCluster(c)
+	}
 	if c.Spec.RollingUpdate.stuck() {
 		e.add(c.document, "spec.rollingUpdate", stuckRoll)
 	}

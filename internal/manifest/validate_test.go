@@ -33,6 +33,58 @@ func TestValidate(t *testing.T) {
 	}
 }
 
+func TestValidateCustomisation(t *testing.T) {
+	for line, want := range map[string]string{
+		`hooks: [{name: ../x, manifest: a}]`:                                                 `spec.hooks[0].name: "../x" is not the name of a systemd unit`,
+		`hooks: [{manifest: a, before: ["a b"]}]`:                                            "spec.hooks[0].before[0]",
+		`hooks: [{name: x}]`:                                                                 "either manifest or execContainer",
+		`hooks: [{disabled: true}]`:                                                          "which unit to stop",
+		`hooks: [{manifest: a, useRawManifest: true, requires: [a.service]}]`:                "write them in the manifest",
+		`hooks: [{execContainer: {image: "a b"}}]`:                                           "not the name of an image",
+		`hooks: [{execContainer: {image: a, environment: {"A=B": c}}}]`:                      "not the name of a variable",
+		`fileAssets: [{content: a}]`:                                                         "needs a name or a path",
+		`fileAssets: [{name: ../a}]`:                                                         "spec.fileAssets[0].name",
+		`fileAssets: [{name: a, path: etc/a}]`:                                               "not a plain absolute path",
+		`fileAssets: [{name: a, mode: "0999"}]`:                                              "not an octal mode",
+		`fileAssets: [{name: a, isBase64: true, content: "!"}]`:                              "not base64",
+		`sysctlParameters: [vm.swappiness]`:                                                  "key=value",
+		`sysctlParameters: ["a=1\nb=2"]`:                                                     "key=value",
+		`additionalUserData: [{name: a, type: text/plain, content: a}]`:                      "spec.additionalUserData[0].type",
+		`additionalUserData: [{name: a/b, type: text/cloud-config, content: a}]`:             "not a file name",
+		`volumeMounts: [{device: xvdd, path: /a, filesystem: xfs}]`:                          "spec.volumeMounts[0].device",
+		`volumeMounts: [{device: /dev/a, path: /a, filesystem: xfs, mountOptions: ["a b"]}]`: "mountOptions[0]",
+	} {
+		t.Run(want, func(t *testing.T) { wantErrors(t, setOf(inWeb(line)).Validate(), want) })
+	}
+	wantErrors(t, setOf(inWeb(`hooks: [{name: a@b.service, disabled: true}, {execContainer: {image: "a/b:1"}}]
+  sysctlParameters: ["net.ipv4.ip_local_port_range = 1024 65000"]
+  fileAssets: [{name: a, mode: 0644, isBase64: true, content: "aGk=\n"}]`)).Validate())
+}
+
+func TestValidateOnAWS(t *testing.T) {
+	policy := func(text string) string { return inCluster("additionalPolicies: {node: '" + text + "'}") }
+	for _, tt := range []struct{ text, want string }{
+		{shop("zone: local-a", "zone: east"), "not an AWS zone"},
+		{shop("    zone: local-a\n", "    zone: local-a\n  - {name: b, type: Private, zone: us-east-1a}\n"), "one region"},
+		{policy(`{"Statement": []}`), "shop.yaml:6: spec.additionalPolicies.node: must be a JSON array"},
+		{policy(`[{"Effect": "allow", "Action": "a:B", "Resource": "*"}]`), "statement 1 needs the Effect"},
+		{policy(`[{"Effect": "Allow", "Action": "a:B"}]`), "either Resource or NotResource"},
+		{inCluster("additionalPolicies: {nodes: '[]'}"), "did you mean Node?"},
+		{inCluster("externalPolicies: {master: [], control-plane: []}"), "the same role as control-plane"},
+		{inCluster("externalPolicies: {node: [ReadOnlyAccess]}"), "spec.externalPolicies.node[0]"},
+		{inCluster("iam: {permissionsBoundary: limit}"), "not the ARN of an IAM policy"},
+		{shop("name: main", "name: main\n    cpuRequest: lots"), "not a quantity"},
+		{inWeb("iam: {profile: web}"), "not the ARN of an IAM instance-profile"},
+		{inWeb("maxPrice: cheap"), "not a price"},
+		{inWeb("rootVolumeType: ssd"), "spec.rootVolumeType"},
+		{inWeb("volumes: [{device: /dev/a, size: 1}, {device: /dev/a, size: 1}]"), "already a volume"},
+		{inWeb("mixedInstancesPolicy: {onDemandAboveBase: 101}"), "percentage"},
+	} {
+		t.Run(tt.want, func(t *testing.T) { wantErrors(t, setOf(onAWS(tt.text)).Validate(), tt.want) })
+	}
+	wantErrors(t, setOf(onAWS(policy(`[{"Effect": "Deny", "NotAction": ["a:B"], "Resource": "*"}]`))).Validate())
+}
+
 func TestValidateComplete(t *testing.T) {
 	wantErrors(t, setOf(shop()).ValidateComplete())
 	for _, tt := range []struct {

@@ -18,6 +18,8 @@ func TestDefaults(t *testing.T) {
 	equal(t, set.Zone("east"), "local-a")
 	equal(t, set.Group("brain").Spec, GroupSpec{
 		Role: RoleControlPlane, MachineType: "t3.medium", MinSize: 1, MaxSize: 1, Subnets: []string{"east"},
+		RootVolumeSize: 64, RootVolumeType: "gp3", RootVolumeIOPS: 3000, RootVolumeThroughput: 125, RootVolumeEncryption: true,
+		AssociatePublicIP: true, InstanceMetadata: InstanceMetadata{"required", 1},
 	})
 }
 
@@ -33,6 +35,51 @@ func TestGroupView(t *testing.T) {
 	equal(t, spec.RollingUpdate, RollingUpdate{MaxSurge: &Amount{25, true}, MaxUnavailable: &Amount{1, false}})
 	equal(t, spec.Taints, []Taint{{"tier", "web", "NoSchedule"}})
 	equal(t, spec.Taints[0].String(), "tier=web:NoSchedule")
+}
+
+func TestRegion(t *testing.T) {
+	for zone, want := range map[string]string{
+		"eu-west-1a": "eu-west-1", "us-gov-west-1b": "us-gov-west-1", "us-west-2-lax-1a": "us-west-2", "local-a": "",
+	} {
+		equal(t, setOf(shop("local-a", zone)).Cluster.Region(), want)
+	}
+}
+
+func TestClusterViewOnAWS(t *testing.T) {
+	spec := setOf(inCluster(`api: {loadBalancer: {sslCertificate: cert, useForInternalApi: true}}
+  topology: {bastion: {}}
+  externalPolicies: {control-plane: [policy]}
+  fileAssets: [{name: motd, content: hi, roles: [ControlPlane]}]`)).Cluster.Spec
+	equal(t, *spec.API.LoadBalancer, LoadBalancer{
+		Type: "Public", Class: "Classic", SSLCertificate: "cert", SSLPolicy: "ELBSecurityPolicy-2016-08", UseForInternalAPI: true,
+	})
+	equal(t, spec.Topology.Bastion.LoadBalancer.Type, BalancerPublic)
+	equal(t, spec.ExternalPolicies[RoleControlPlane.PolicyKey()], []string{"policy"})
+	equal(t, spec.FileAssets, []FileAsset{
+		{Name: "motd", Path: "/srv/kubernetes/assets/motd", Content: "hi", Mode: "0440", Roles: []Role{RoleControlPlane}},
+	})
+	equal(t, spec.EtcdClusters[0].EtcdMembers[0], EtcdMember{
+		Name: "one", InstanceGroup: "brain", VolumeSize: 20, VolumeType: "gp3", VolumeIOPS: 3000, VolumeThroughput: 125,
+	})
+}
+
+func TestNoKeyDiffersFromNoKeyName(t *testing.T) {
+	equal(t, setOf(shop()).Cluster.Spec.SSHKeyName, (*string)(nil))
+	equal(t, setOf(inCluster(`sshKeyName: ""`)).Cluster.Spec.SSHKeyName, new(""))
+}
+
+func TestGroupViewOnAWS(t *testing.T) {
+	spec := setOf(inWeb(`associatePublicIp: false
+  mixedInstancesPolicy: {onDemandAboveBase: 0}
+  volumes:
+  - {device: /dev/xvdd, size: 9, type: io2}
+  - {device: /dev/xvde, size: 9, type: gp2, iops: 500, encrypted: false, deleteOnTermination: false}`)).Group("web").Spec
+	equal(t, spec.AssociatePublicIP, false)
+	equal(t, spec.MixedInstancesPolicy, &MixedInstancesPolicy{OnDemandAboveBase: new(0)})
+	equal(t, spec.Volumes, []Volume{
+		{Device: "/dev/xvdd", Size: 9, Type: "io2", IOPS: 100, Encrypted: true, DeleteOnTermination: true},
+		{Device: "/dev/xvde", Size: 9, Type: "gp2"},
+	})
 }
 
 func TestFlags(t *testing.T) {

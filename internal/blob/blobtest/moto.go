@@ -24,7 +24,15 @@ import (
 // returns the name of an empty bucket.
 func Moto(t *testing.T) (bucket string) {
 	t.Helper()
-	front := httptest.NewServer(oneWriteAtATime(httputil.NewSingleHostReverseProxy(startMoto(t))))
+	_, bucket = Serve(t, StartMoto(t, ""))
+	return bucket
+}
+
+// Serve puts a handler that leads to moto on loopback, points the AWS environment at it and
+// makes an empty bucket.
+func Serve(t *testing.T, moto http.Handler) (endpoint, bucket string) {
+	t.Helper()
+	front := httptest.NewServer(moto)
 	t.Cleanup(front.Close)
 	UseEndpoint(t, front.URL)
 
@@ -37,7 +45,7 @@ func Moto(t *testing.T) (bucket string) {
 	if resp.StatusCode != http.StatusOK {
 		t.Fatalf("creating a bucket in moto: %s", resp.Status)
 	}
-	return bucket
+	return front.URL, bucket
 }
 
 // UseEndpoint replaces the AWS environment, so that a test reaches endpoint and never the
@@ -66,13 +74,15 @@ func UseEndpoint(t *testing.T, endpoint string) {
 
 var listening = regexp.MustCompile(`Running on http://(127\.0\.0\.1:\d+)`)
 
-// startMoto lets the server pick its own port, and reads it from the log.
-func startMoto(t *testing.T) *url.URL {
+// StartMoto runs the Python in prelude and then moto, for the length of a test, and returns the way to it.
+// The server picks its own port, which is read from the log.
+func StartMoto(t *testing.T, prelude string) http.Handler {
 	t.Helper()
 	cache, err := asset.DefaultDir()
 	must(t, err)
 	tools := cmp.Or(os.Getenv("PRUSIK_TOOLS"), filepath.Join(cache, "tools"))
-	cmd := exec.Command(filepath.Join(tools, "moto", "bin", "moto_server"), "--host", "127.0.0.1", "--port", "0")
+	program := prelude + "\nimport moto.server\nmoto.server.main(['--host', '127.0.0.1', '--port', '0'])"
+	cmd := exec.Command(filepath.Join(tools, "moto", "bin", "python"), "-c", program)
 	log, err := cmd.StderrPipe()
 	must(t, err)
 	if err := cmd.Start(); err != nil {
@@ -82,11 +92,15 @@ func startMoto(t *testing.T) *url.URL {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
 	})
+	rest := io.Discard
+	if os.Getenv("PRUSIK_MOTO_LOG") != "" { // Only the log says why moto answered 500.
+		rest = os.Stderr
+	}
 	var said strings.Builder
 	for lines := bufio.NewScanner(io.TeeReader(log, &said)); lines.Scan(); {
 		if m := listening.FindStringSubmatch(lines.Text()); m != nil {
-			go func() { _, _ = io.Copy(io.Discard, log) }() // A full pipe would stall the server.
-			return &url.URL{Scheme: "http", Host: m[1]}
+			go func() { _, _ = io.Copy(rest, log) }() // A full pipe would stall the server.
+			return oneWriteAtATime(httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: m[1]}))
 		}
 	}
 	t.Fatalf("moto ended before it listened; run make setup:\n%s", said.String())

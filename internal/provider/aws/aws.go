@@ -5,7 +5,11 @@ package aws
 import (
 	"context"
 	"errors"
+	"fmt"
+	"sync"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
@@ -43,9 +47,67 @@ type Provider struct {
 	route53 *route53.Client
 	ssm     *ssm.Client
 	sts     *sts.Client
+
+	identity cached[arn.ARN]
+	placed   cached[placement]
 }
 
 // New returns the provider of a cluster. It makes no call.
 func New(ctx context.Context, o Options) (*Provider, error) {
-	return nil, errors.New("to be written")
+	if o.Say == nil {
+		o.Say = func(string) {}
+	}
+	region := o.Set.Cluster.Region()
+	if region == "" {
+		return nil, errors.New("finding the region: no subnet is in an AWS zone, such as us-east-1a")
+	}
+	cfg, err := loadConfig(ctx, region, o.Say)
+	if err != nil {
+		return nil, fmt.Errorf("reading the AWS configuration: %w", err)
+	}
+	return &Provider{
+		Options: o, name: o.Set.Cluster.Metadata.Name, region: region,
+		ec2: ec2.NewFromConfig(cfg), scaling: autoscaling.NewFromConfig(cfg), elb: elb.NewFromConfig(cfg),
+		iam: iam.NewFromConfig(cfg), route53: route53.NewFromConfig(cfg), ssm: ssm.NewFromConfig(cfg), sts: sts.NewFromConfig(cfg),
+	}, nil
+}
+
+// account returns the account in which the cluster lives.
+func (p *Provider) account(ctx context.Context) (id, partition string, err error) {
+	caller, err := p.identity.get(func() (arn.ARN, error) {
+		out, err := p.sts.GetCallerIdentity(ctx, nil)
+		if err != nil {
+			return arn.ARN{}, err
+		}
+		return arn.Parse(aws.ToString(out.Arn))
+	})
+	if err != nil {
+		return "", "", fmt.Errorf("asking AWS whose credentials these are: %w", err)
+	}
+	return caller.AccountID, caller.Partition, nil
+}
+
+// cached is a value that is read when first needed. A failure is not kept.
+type cached[T any] struct {
+	mu    sync.Mutex
+	value *T
+}
+
+func (c *cached[T]) get(read func() (T, error)) (T, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.value == nil {
+		value, err := read()
+		if err != nil {
+			return value, err
+		}
+		c.value = &value
+	}
+	return *c.value, nil
+}
+
+func (c *cached[T]) forget() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.value = nil
 }

@@ -11,6 +11,9 @@ func (r *round) prove() bool {
 	if !r.Goal.SwapsControlPlane() && r.Goal.From.Addons == r.Goal.To.Addons {
 		return true
 	}
+	if r.vacancy() { // its group brings back an old API server, so a scout's joining would prove nothing
+		r.dropScouts()
+	}
 	if !r.swapControlPlane() {
 		r.CleanSince = time.Time{}
 		return false
@@ -28,12 +31,16 @@ func (r *round) prove() bool {
 		return false
 	}
 	r.logf("the new control plane is proven")
+	r.dropScouts()
+	return true
+}
+
+func (r *round) dropScouts() {
 	for n := range r.Launches {
 		if r.Launches[n].Purpose == ForScout {
 			r.Launches[n].drop(r.now)
 		}
 	}
-	return true
 }
 
 func (r *round) launchScouts() {

@@ -48,7 +48,9 @@ func (r *round) beyondHope(holder fleet.Instance) bool {
 	if holder.State == fleet.Impaired {
 		return true
 	}
-	report, _ := r.report(holder.ID)
-	answers := len(report.Etcd[0].Voters) > 0
+	// A last word that knew of a leader dates from before the quorum was lost.
+	view := r.seen.Reports[holder.ID].Etcd[0]
+	_, heard := r.report(holder.ID)
+	answers := len(view.Voters) > 0 && (heard || !view.Healthy)
 	return r.Baseline.NoQuorum && holder.Launched.Before(r.Started) && !answers
 }

@@ -62,8 +62,12 @@ func (r *round) usefulness(m control.Member) int {
 // keepSeats mends a seat that has come apart after the swap. It asks nothing of the agents while none has.
 func (r *round) keepSeats() bool {
 	_, busy := r.busySeat()
-	vacant := slices.ContainsFunc(r.seats(), func(g Group) bool { return r.keeper(g) == nil })
-	return !busy && !vacant || r.swapControlPlane()
+	return !busy && !r.vacancy() || r.swapControlPlane()
+}
+
+// vacancy reports whether some seat has no keeper.
+func (r *round) vacancy() bool {
+	return slices.ContainsFunc(r.seats(), func(g Group) bool { return r.keeper(g) == nil })
 }
 
 // busySeat returns the seat that is in the middle of a change of membership, of which there is at most one,

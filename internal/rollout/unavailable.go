@@ -9,7 +9,7 @@ import (
 // spendUnavailable retires instances that have no replacement yet, as far as the user's maxUnavailable
 // allows; the group then launches the new revision itself.
 func (r *round) spendUnavailable(g Group, outdated, unpaired []fleet.Instance) {
-	if g.Unavailable == 0 {
+	if g.Unavailable == 0 || r.Baseline.NoQuorum {
 		return
 	}
 	short := r.short(g)
@@ -33,13 +33,14 @@ func (r *round) spendUnavailable(g Group, outdated, unpaired []fleet.Instance) {
 
 // short counts the instances that a group lacks, if it is one whose instances go before they are replaced.
 func (r *round) short(g Group) int {
-	if g.Unavailable == 0 {
+	if g.Unavailable == 0 || r.Baseline.NoQuorum { // without etcd nobody can join
 		return 0
 	}
 	group, _ := r.seen.Group(g.Name)
 	short := group.Size
 	for _, i := range r.byGroup[g.Name] {
-		if i.InGroup && r.available(i) {
+		reprieved := r.seen.Nodes[i.ID].Marks.Cordoned && r.fits(i, g) // an undo has yet to open it again
+		if i.InGroup && r.available(i) && !reprieved {
 			short--
 		}
 	}

@@ -5,10 +5,13 @@ SEEDS   ?= 100000
 export PRUSIK_TOOLS ?= $(CACHE)/tools
 export CGO_ENABLED  := 0
 
-.PHONY: build setup demo test test-unit test-e2e sim lint
+.PHONY: build setup demo test test-unit test-e2e test-aws sim lint
 
 build: ## Write the binaries to bin/
 	go build -ldflags '-s -w -X github.com/prusik-k8s/prusik/internal/cli.version=$(VERSION)' -o bin/ ./cmd/...
+
+agents-%: ## Write the programs for instances of another architecture, as in agents-arm64
+	GOOS=linux GOARCH=$* go build -ldflags '-s -w' -o bin/linux-$*/ ./cmd/prusik-node ./cmd/prusik-probe
 
 setup: ## Install the tools and fill the asset cache
 	PRUSIK_OFFLINE= go run ./tools/setup -tools '$(PRUSIK_TOOLS)'
@@ -16,14 +19,17 @@ setup: ## Install the tools and fill the asset cache
 demo: setup build ## Create a cluster, upgrade it under load, and delete it
 	go run ./tools/demo -prusik bin/prusik
 
-test: test-unit test-e2e ## Run every test
+test: test-unit test-e2e test-aws ## Run every test
 
 test-unit: setup
-	PRUSIK_OFFLINE=1 go test $$(go list ./... | grep -v /test/e2e)
+	PRUSIK_OFFLINE=1 go test $$(go list ./... | grep -v /prusik/test/)
 
 # One cluster at a time: each keeps two cores busy.
 test-e2e: setup build
 	PRUSIK_OFFLINE=1 go test -count=1 -v -timeout 75m ./test/e2e $(if $(RUN),-run '$(RUN)')
+
+test-aws: setup build
+	PRUSIK_OFFLINE=1 AWS_EC2_METADATA_DISABLED=true go test -count=1 -v -timeout 40m ./test/aws/... $(if $(RUN),-run '$(RUN)')
 
 sim: ## Check the invariants on many simulated rolls
 	go run ./tools/sim -seeds $(SEEDS)

@@ -16,8 +16,9 @@ import (
 	"github.com/prusik-k8s/prusik/internal/node"
 	"github.com/prusik-k8s/prusik/internal/node/controlplane"
 	"github.com/prusik-k8s/prusik/internal/node/etcd"
+	awsguest "github.com/prusik-k8s/prusik/internal/provider/aws/guest"
 	"github.com/prusik-k8s/prusik/internal/provider/local/daemon"
-	"github.com/prusik-k8s/prusik/internal/provider/local/guest"
+	localguest "github.com/prusik-k8s/prusik/internal/provider/local/guest"
 	"github.com/prusik-k8s/prusik/internal/provider/local/machine"
 )
 
@@ -36,7 +37,13 @@ func main() {
 func run(ctx context.Context, command, arg string) error {
 	switch {
 	case command == "run" && arg == "local":
-		return node.Run(ctx, guest.New())
+		return node.Run(ctx, localguest.New())
+	case command == "run" && arg == "aws":
+		cloud, err := awsguest.New(ctx)
+		if err != nil {
+			return err
+		}
+		return node.Run(ctx, cloud)
 	case command == "etcd":
 		return withConfig(ctx, arg, etcd.Serve)
 	case command == "trial":

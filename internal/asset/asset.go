@@ -19,6 +19,7 @@ const (
 	Runc                  = "runc"
 	CNIPlugins            = "cni-plugins"
 	CoreDNS               = "coredns"
+	ECRCredentialProvider = "ecr-credential-provider"
 )
 
 // Asset names one build of a program, or of a few that ship together. It is part of a

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// DefaultVersion returns the upstream release of containerd, runc, cni-plugins or coredns
-// that suits Kubernetes 1.kubernetesMinor, and "" for any other name.
+// DefaultVersion returns the upstream release of a program that is not part of Kubernetes
+// and suits Kubernetes 1.kubernetesMinor, and "" for any other name.
 func DefaultVersion(name string, kubernetesMinor int) string {
 	switch name {
 	case Containerd:
@@ -25,6 +25,8 @@ func DefaultVersion(name string, kubernetesMinor int) string {
 		return "1.6.2"
 	case CoreDNS:
 		return "1.12.1"
+	case ECRCredentialProvider:
+		return "1.31.7"
 	}
 	return ""
 }
@@ -57,6 +59,9 @@ func upstream(name, version, arch string) (file, sums string, err error) {
 		return file, file + ".sha256", nil
 	case name == CoreDNS:
 		file = github("coredns/coredns") + fmt.Sprintf("coredns_%s_linux_%s.tgz", version, arch)
+		return file, file + ".sha256", nil
+	case name == ECRCredentialProvider:
+		file = fmt.Sprintf("https://artifacts.k8s.io/binaries/cloud-provider-aws/v%s/linux/%s/%s-linux-%[2]s", version, arch, name)
 		return file, file + ".sha256", nil
 	}
 	return "", "", fmt.Errorf("no upstream release is known for %q", name)

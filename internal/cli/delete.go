@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/prusik-k8s/prusik/internal/cluster"
 	"github.com/prusik-k8s/prusik/internal/manifest"
+	"github.com/prusik-k8s/prusik/internal/plan"
 	"github.com/prusik-k8s/prusik/internal/rollout"
 )
 
@@ -66,35 +68,36 @@ func (a *app) deleteClusterCommand() *cobra.Command {
 }
 
 func (a *app) deleteCluster(ctx context.Context, c *cluster.Cluster, yes, unregister bool) error {
+	if yes {
+		if err := c.Delete(ctx, unregister, a.printRemoval); err != nil {
+			return err
+		}
+		a.sayf("Deleted cluster: %q", c.Name)
+		return nil
+	}
 	if !unregister {
-		f, err := c.Fleet(ctx)
+		removal, err := c.PlanDelete(ctx)
 		if err != nil {
 			return err
 		}
-		var rows [][]string
-		for _, g := range f.Groups {
-			rows = append(rows, []string{"group", g.Name, g.Name})
-		}
-		for _, i := range f.Live(nil) {
-			rows = append(rows, []string{"instance", i.Group, i.ID})
-		}
-		for _, volume := range f.Volumes {
-			rows = append(rows, []string{"volume", "etcd", volume})
-		}
-		if rows != nil {
-			a.table("TYPE NAME ID", rows)
-			a.say("")
-		}
+		a.printRemoval(removal)
 	}
-	if !yes {
-		a.say("Must specify --yes to delete cluster")
-		return nil
-	}
-	if err := c.Delete(ctx, unregister); err != nil {
-		return err
-	}
-	a.sayf("Deleted cluster: %q", c.Name)
+	a.say("Must specify --yes to delete cluster")
 	return nil
+}
+
+func (a *app) printRemoval(removal *plan.Plan) {
+	for _, note := range removal.Notes() {
+		a.notef("%s", note)
+	}
+	var rows [][]string
+	for _, change := range removal.Changes() {
+		rows = append(rows, []string{change.Kind, change.Name, strings.Join(change.Details, " ")})
+	}
+	if rows != nil {
+		a.table("TYPE NAME ID", rows)
+		a.say("")
+	}
 }
 
 func (a *app) deleteGroupCommand() *cobra.Command {

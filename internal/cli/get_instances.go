@@ -49,6 +49,11 @@ func describeInstance(i cluster.Instance) instanceRow {
 	}
 	if i.ControlPlane {
 		row.Roles = []string{"control-plane"}
+	} else if i.Bastion {
+		row.Roles = []string{"bastion"}
+	}
+	if i.PublicAddress.IsValid() {
+		row.ExternalIP = i.PublicAddress.String()
 	}
 	if i.State == fleet.Impaired {
 		row.State = "Impaired"

@@ -25,7 +25,7 @@ func (a *app) reconcileCommand() *cobra.Command {
 				return err
 			}
 			if !founded {
-				return a.validate(ctx, c, validateFlags{access: o.Access, wait: firstBoot, interval: validateEvery, output: asTable})
+				return a.validate(ctx, c, validateFlags{access: o.Access, wait: firstBoot, output: asTable})
 			}
 			return a.roll(ctx, c, o)
 		})

@@ -150,7 +150,7 @@ func (a *app) open(ctx context.Context, args []string) (*cluster.Cluster, error)
 	if err != nil {
 		return nil, err
 	}
-	return cluster.Open(ctx, s, name, a.say)
+	return cluster.Open(ctx, s, name, a.say, func(line string) { fmt.Fprintln(a.errOut, line) })
 }
 
 func (a *app) say(line string) { fmt.Fprintln(a.out, line) }

@@ -3,12 +3,12 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/prusik-k8s/prusik/internal/cluster"
+	"github.com/prusik-k8s/prusik/internal/plan"
 )
 
 type updateFlags struct {
@@ -19,12 +19,24 @@ type updateFlags struct {
 
 func (a *app) updateCommand() *cobra.Command {
 	var f updateFlags
+	var output *format
 	cmd := a.onCluster("cluster", "Apply the manifest to the cloud. No instance is replaced until a roll", func(ctx context.Context, c *cluster.Cluster) error {
 		if f.target != "direct" {
 			return errors.New("--target " + f.target + " is not supported: prusik must own the resources in order to undo a roll")
 		}
-		return a.update(ctx, c, f)
+		if *output == asTable {
+			return a.update(ctx, c, f)
+		}
+		if f.yes {
+			return errors.New("-o is for the preview: leave out --yes")
+		}
+		u, err := c.PlanUpdate(ctx)
+		if err != nil {
+			return err
+		}
+		return printData(a, *output, u)
 	})
+	output = formatFlag(cmd.Flags(), asTable)
 	yesFlag(cmd, &f.yes)
 	accessFlags(cmd, &f.export.Access)
 	exportFlags(cmd, &f.export)
@@ -53,7 +65,7 @@ func (a *app) update(ctx context.Context, c *cluster.Cluster, f updateFlags) err
 	}
 	switch {
 	case !founded:
-		a.sayf("\nThe cluster is starting. Wait for it with: prusik validate cluster %s --wait 5m", c.Name)
+		a.sayf("\nThe cluster is starting. Wait for it with: prusik validate cluster %s --wait 10m", c.Name)
 	case c.State.Rolling() != nil:
 		a.sayf("\nA roll has not ended. %s.", c.WaysOn())
 	case u.NeedsRoll:
@@ -80,17 +92,13 @@ func (a *app) printUpdate(u *cluster.Update) {
 	if len(u.Changes) == 0 {
 		a.say("No changes need to be applied")
 	}
-	// Scripts look for kops's headings, so what is staged counts as modified.
-	headings := map[cluster.Action]cluster.Action{cluster.Stage: cluster.Modify}
-	for _, heading := range []cluster.Action{cluster.Create, cluster.Modify, cluster.Delete} {
+	// Scripts look for kops's headings, so what is staged or replaced counts as modified, and is marked.
+	marks := map[plan.Action]string{plan.Stage: "(staged for the roll) ", plan.Replace: "(replaced) "}
+	for _, heading := range []plan.Action{plan.Create, plan.Modify, plan.Delete} {
 		var rows [][]string
 		for _, change := range u.Changes {
-			details := strings.Join(change.Details, "; ")
-			if change.Action == cluster.Stage {
-				details = strings.TrimSpace(fmt.Sprintf("(staged for the roll) %s", details))
-			}
-			if change.Action == heading || headings[change.Action] == heading {
-				rows = append(rows, []string{change.Kind + "/" + change.Name, details})
+			if mark := marks[change.Action]; change.Action == heading || mark != "" && heading == plan.Modify {
+				rows = append(rows, []string{change.Kind + "/" + change.Name, mark + strings.Join(change.Details, "; ")})
 			}
 		}
 		if rows != nil {

@@ -12,8 +12,6 @@ import (
 	"github.com/prusik-k8s/prusik/internal/cluster"
 )
 
-const validateEvery = 250 * time.Millisecond
-
 type validateFlags struct {
 	access         cluster.Access
 	wait, interval time.Duration
@@ -36,7 +34,7 @@ func (a *app) validateCommand() *cobra.Command {
 	accessFlags(cmd, &f.access)
 	cmd.Flags().StringVar(&f.access.Kubeconfig, "kubeconfig", "", "use the credential in this file")
 	cmd.Flags().DurationVar(&f.wait, "wait", 0, "keep trying for this long")
-	cmd.Flags().DurationVar(&f.interval, "interval", validateEvery, "time between attempts")
+	cmd.Flags().DurationVar(&f.interval, "interval", 0, "least time between attempts")
 	cmd.Flags().IntVar(&f.count, "count", 0, "passes in a row that are needed")
 	return cmd
 }
@@ -66,7 +64,7 @@ func (a *app) validate(ctx context.Context, c *cluster.Cluster, f validateFlags)
 			fmt.Fprintln(a.errOut, "Not ready yet:", problem)
 		}
 		// A large cluster is not kept busy with our lists.
-		time.Sleep(max(f.interval, min(time.Since(began), 10*time.Second)))
+		time.Sleep(max(f.interval, 2*c.Tick(), min(time.Since(began), 10*time.Second)))
 	}
 }
 

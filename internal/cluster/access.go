@@ -86,7 +86,7 @@ func (c *Cluster) ExportKubeconfig(ctx context.Context, export Export) (hasUser 
 }
 
 func (c *Cluster) fill(ctx context.Context, config *api.Config, export Export) error {
-	cloud, err := c.cloud()
+	cloud, err := c.cloud(ctx)
 	if err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ func (w *world) baseline(ctx context.Context, goal rollout.Goal) (rollout.Baseli
 	if goal.CloudOnly {
 		return b, nil
 	}
-	if err := poll(ctx, goal.Pace.Timeout, func() (bool, error) { return w.view.Synced(), nil }); err != nil {
+	if err := w.cluster.poll(ctx, goal.Pace.Timeout, func() (bool, error) { return w.view.Synced(), nil }); err != nil {
 		return b, fmt.Errorf("listing nodes and pods: %w", err)
 	}
 	works, _ := w.view.DNS()
@@ -58,7 +58,7 @@ func (c *Cluster) lacksQuorum(ctx context.Context, cloud provider.Provider, pati
 
 // awaitReports waits until the reports of the live control-plane instances satisfy done.
 func (c *Cluster) awaitReports(ctx context.Context, cloud provider.Provider, patience time.Duration, done func([]control.Report) bool) error {
-	return poll(ctx, patience, func() (bool, error) {
+	return c.poll(ctx, patience, func() (bool, error) {
 		f, err := cloud.List(ctx)
 		if err != nil {
 			return false, err

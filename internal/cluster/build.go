@@ -1,29 +1,18 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
-	"runtime"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/prusik-k8s/prusik/internal/asset"
-	"github.com/prusik-k8s/prusik/internal/asset/image"
 	"github.com/prusik-k8s/prusik/internal/blob"
 	"github.com/prusik-k8s/prusik/internal/manifest"
 	"github.com/prusik-k8s/prusik/internal/release"
 	"github.com/prusik-k8s/prusik/internal/revision"
-)
-
-const (
-	agentProgram = "prusik-node"
-	probeProgram = "prusik-probe"
 )
 
 // build resolves a manifest at a Kubernetes version, fetching what the cache lacks.
@@ -35,61 +24,54 @@ func (c *Cluster) build(ctx context.Context, set *manifest.Set, version release.
 	} else if !errors.Is(err, blob.ErrNotFound) { // the preview of a new cluster needs no keys
 		return revision.Bundle{}, err
 	}
-	if in.Kubernetes, err = c.resolveAssets(ctx, version); err != nil {
+	if in.Machines, err = c.machines(ctx, set); err != nil {
 		return revision.Bundle{}, err
 	}
-	found := in.Kubernetes
-	in.Agent = found[agentProgram]
-	in.Runtime = revision.Runtime{Containerd: found[asset.Containerd], Runc: found[asset.Runc], CNI: found[asset.CNIPlugins]}
-	if in.Runtime.Images, err = image.Build(c.cache, found[probeProgram], found[asset.CoreDNS]); err != nil {
-		return revision.Bundle{}, fmt.Errorf("building the pause, DNS and probe images: %w", err)
+	in.Software = map[string]revision.Software{}
+	for _, g := range set.Groups {
+		arch := in.Machines[g.Name()].Arch
+		if _, resolved := in.Software[arch]; !resolved && g.Spec.Role != manifest.RoleBastion {
+			if in.Software[arch], err = c.software(ctx, version, arch); err != nil {
+				return revision.Bundle{}, err
+			}
+		}
 	}
 	return revision.Build(set, in)
 }
 
-func (c *Cluster) resolveAssets(ctx context.Context, version release.Version) (map[string]asset.Asset, error) {
+func (c *Cluster) machines(ctx context.Context, set *manifest.Set) (map[string]revision.Machine, error) {
+	cloud, err := c.provider(ctx)
+	if err != nil {
+		return nil, err
+	}
+	names := make([]string, len(set.Groups))
+	for n, g := range set.Groups {
+		names[n] = g.Name()
+	}
+	return gather(names, func(name string) (revision.Machine, error) {
+		machine, err := cloud.Machine(ctx, set, set.Group(name))
+		if err != nil {
+			return machine, fmt.Errorf("instance group %s: %w", name, err)
+		}
+		return machine, nil
+	})
+}
+
+// gather looks all the names up at once.
+func gather[T any](names []string, lookUp func(name string) (T, error)) (map[string]T, error) {
 	var mu sync.Mutex
-	found := map[string]asset.Asset{}
-	fetches, ctx := errgroup.WithContext(ctx)
-	resolve := func(name string, get func() (asset.Asset, error)) {
-		fetches.Go(func() error {
-			a, err := get()
+	found := map[string]T{}
+	var lookUps errgroup.Group
+	for _, name := range names {
+		lookUps.Go(func() error {
+			value, err := lookUp(name)
 			mu.Lock()
 			defer mu.Unlock()
-			found[name] = a
+			found[name] = value
 			return err
 		})
 	}
-	for _, name := range []string{agentProgram, probeProgram} {
-		resolve(name, func() (asset.Asset, error) { return c.ownProgram(name) })
-	}
-	for _, name := range []string{
-		asset.KubeAPIServer, asset.KubeControllerManager, asset.KubeScheduler, asset.Kubelet, asset.KubeProxy,
-		asset.Containerd, asset.Runc, asset.CNIPlugins, asset.CoreDNS,
-	} {
-		wanted := cmp.Or(asset.DefaultVersion(name, version.Minor), version.String())
-		resolve(name, func() (asset.Asset, error) { return c.cache.Resolve(ctx, name, wanted, runtime.GOARCH) })
-	}
-	return found, fetches.Wait()
-}
-
-// ownProgram caches a program that is installed beside this one. Instances run the copy,
-// so installing another prusik changes nothing until it has been rolled out.
-func (c *Cluster) ownProgram(name string) (asset.Asset, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return asset.Asset{}, err
-	}
-	a, err := c.cache.AddProgram(name, filepath.Join(filepath.Dir(self), name))
-	if errors.Is(err, os.ErrNotExist) {
-		return a, fmt.Errorf("%s must be installed beside %s; `make build` writes both", name, self)
-	}
-	return a, err
-}
-
-func (c *Cluster) agentPath() (string, error) {
-	a, err := c.ownProgram(agentProgram)
-	return filepath.Join(c.cache.Path(a), agentProgram), err
+	return found, lookUps.Wait()
 }
 
 // holdAll returns wanted with every group as it runs in proven. A group that proven lacks has
@@ -98,7 +80,7 @@ func (c *Cluster) holdAll(ctx context.Context, wanted, proven revision.Revision)
 	held := wanted.Holding(proven, func(revision.Group) bool { return true })
 	var older revision.Bundle
 	for n, g := range held.Groups {
-		if _, existed := proven.Group(g.Name); existed || g.Version.Minor == proven.Version.Minor {
+		if _, existed := proven.Group(g.Name); existed || g.Bastion || g.Version.Minor == proven.Version.Minor {
 			continue
 		}
 		if older.Nodes == nil {

@@ -6,15 +6,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/prusik-k8s/prusik/internal/asset"
 	"github.com/prusik-k8s/prusik/internal/blob"
 	"github.com/prusik-k8s/prusik/internal/manifest"
 	"github.com/prusik-k8s/prusik/internal/provider"
+	"github.com/prusik-k8s/prusik/internal/provider/aws"
 	"github.com/prusik-k8s/prusik/internal/provider/local"
 	"github.com/prusik-k8s/prusik/internal/revision"
-	"github.com/prusik-k8s/prusik/internal/rollout"
 	"github.com/prusik-k8s/prusik/internal/store"
 )
 
@@ -25,19 +26,22 @@ type Cluster struct {
 	// State is as it was when the cluster was opened or, under the lease, as it is.
 	State *store.State
 	Files store.Cluster
-	// Say is told of progress, one line at a time.
-	Say func(line string)
+	// Say is told of progress, and Warn of trouble that may pass, one line at a time.
+	Say, Warn func(line string)
 
 	store           *store.Store
 	manifestVersion blob.Version
 	cache           *asset.Cache
+	// known is the provider, which was made for knownUID.
+	known    provider.Provider
+	knownUID string
 	// writer is set while the lease is held.
 	writer *store.Writer
 }
 
 // Open reads a cluster's manifest and state.
-func Open(ctx context.Context, s *store.Store, name string, say func(string)) (*Cluster, error) {
-	c := &Cluster{Name: name, Files: s.Cluster(name), Say: say, store: s}
+func Open(ctx context.Context, s *store.Store, name string, say, warn func(string)) (*Cluster, error) {
+	c := &Cluster{Name: name, Files: s.Cluster(name), Say: say, Warn: warn, store: s}
 	if err := c.readManifest(ctx); err != nil {
 		return nil, err
 	}
@@ -55,12 +59,13 @@ func Open(ctx context.Context, s *store.Store, name string, say func(string)) (*
 
 func (c *Cluster) readManifest(ctx context.Context) (err error) {
 	c.Set, c.manifestVersion, err = c.store.Manifest(ctx, c.Name)
+	c.known = nil
 	return err
 }
 
 // Locked runs an operation as the cluster's one writer. Plans for it must be made inside it.
 func (c *Cluster) Locked(ctx context.Context, operation string, run func() error) error {
-	if c.Set.Cluster.Spec.CloudProvider == manifest.CloudLocal && (c.Applied() || operation != deleting) {
+	if c.local() && (c.Applied() || operation != deleting) {
 		if err := local.CheckHost(); err != nil {
 			return err
 		}
@@ -86,23 +91,44 @@ func (c *Cluster) Applied() bool { return c.State.UID != "" }
 func (c *Cluster) sayf(format string, args ...any) { c.Say(fmt.Sprintf(format, args...)) }
 
 // provider returns the cluster's cloud.
-func (c *Cluster) provider() (provider.Provider, error) {
-	if cloud := c.Set.Cluster.Spec.CloudProvider; cloud != manifest.CloudLocal {
-		return nil, fmt.Errorf("cluster %s has cloudProvider %s, and this prusik runs only local clusters", c.Name, cloud)
+func (c *Cluster) provider(ctx context.Context) (cloud provider.Provider, err error) {
+	if c.known != nil && c.knownUID == c.State.UID {
+		return c.known, nil
 	}
-	return local.New(local.Options{Cluster: c.Name, UID: c.State.UID, Store: c.store.URL, Cache: c.cache.Dir, Program: c.agentPath})
+	switch name := c.Set.Cluster.Spec.CloudProvider; {
+	case name == manifest.CloudLocal:
+		cloud, err = local.New(local.Options{Cluster: c.Name, UID: c.State.UID, Store: c.store.URL, Cache: c.cache.Dir, Program: c.agentPath})
+	case name != manifest.CloudAWS:
+		err = fmt.Errorf("cluster %s has cloudProvider %s, and prusik runs on aws and local only", c.Name, name)
+	case !strings.HasPrefix(c.store.URL, "s3://"):
+		err = fmt.Errorf("instances on AWS cannot read state store %s: keep cluster %s in one that is s3://BUCKET", c.store.URL, c.Name)
+	default:
+		cloud, err = aws.New(ctx, aws.Options{Set: c.Set, UID: c.State.UID, Store: c.store.URL, Files: c.Files, Say: c.Warn})
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.known, c.knownUID = cloud, c.State.UID
+	return cloud, nil
 }
 
+func (c *Cluster) local() bool { return c.Set.Cluster.Spec.CloudProvider == manifest.CloudLocal }
+
 // cloud returns the provider of a cluster that has been applied.
-func (c *Cluster) cloud() (provider.Provider, error) {
+func (c *Cluster) cloud(ctx context.Context) (provider.Provider, error) {
 	if !c.State.Founded {
 		return nil, fmt.Errorf("cluster %s does not exist in its cloud yet: run `prusik update cluster %[1]s --yes`", c.Name)
 	}
-	return c.provider()
+	return c.provider(ctx)
 }
 
-// defaultPace suits the local provider, where an instance boots in seconds.
-var defaultPace = rollout.Pace{Soak: 5 * time.Second, Grace: 10 * time.Second, Timeout: 2 * time.Minute, Drain: 15 * time.Minute}
+// Tick returns how often to look at something that is awaited. A cloud limits its calls.
+func (c *Cluster) Tick() time.Duration {
+	if c.local() {
+		return 100 * time.Millisecond
+	}
+	return time.Second
+}
 
 // idle returns an error while an operation that was interrupted has yet to be finished.
 func (c *Cluster) idle() error {
@@ -136,7 +162,7 @@ func (c *Cluster) settle(ctx context.Context, proven, staged revision.Revision) 
 }
 
 // poll calls done until it says so or fails, for at most patience.
-func poll(ctx context.Context, patience time.Duration, done func() (bool, error)) error {
+func (c *Cluster) poll(ctx context.Context, patience time.Duration, done func() (bool, error)) error {
 	deadline := time.Now().Add(patience)
 	for {
 		if finished, err := done(); finished || err != nil {
@@ -148,11 +174,9 @@ func poll(ctx context.Context, patience time.Duration, done func() (bool, error)
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case <-time.After(tick):
+		case <-time.After(c.Tick()):
 		}
 	}
 }
-
-const tick = 100 * time.Millisecond
 
 var errTimeout = errors.New("timed out")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/prusik-k8s/prusik/internal/fleet"
 	"github.com/prusik-k8s/prusik/internal/manifest"
+	"github.com/prusik-k8s/prusik/internal/plan"
 	"github.com/prusik-k8s/prusik/internal/provider"
 	"github.com/prusik-k8s/prusik/internal/revision"
 )
@@ -19,7 +20,7 @@ func (c *Cluster) Fleet(ctx context.Context) (fleet.Fleet, error) {
 	if !c.Applied() {
 		return fleet.Fleet{}, nil
 	}
-	cloud, err := c.provider()
+	cloud, err := c.provider(ctx)
 	if err != nil {
 		return fleet.Fleet{}, err
 	}
@@ -30,16 +31,29 @@ func (c *Cluster) Fleet(ctx context.Context) (fleet.Fleet, error) {
 	return f, err
 }
 
+// PlanDelete returns the removal of what the cluster has in its cloud.
+func (c *Cluster) PlanDelete(ctx context.Context) (*plan.Plan, error) {
+	if !c.Applied() {
+		return &plan.Plan{}, nil
+	}
+	cloud, err := c.provider(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return cloud.PlanDestroy(ctx)
+}
+
 // Delete removes the cluster from its cloud, unless it is only to be unregistered, and then from the store.
-func (c *Cluster) Delete(ctx context.Context, unregister bool) error {
+func (c *Cluster) Delete(ctx context.Context, unregister bool, planned func(*plan.Plan)) error {
 	return c.Locked(ctx, deleting, func() error {
-		if c.Applied() && !unregister {
-			cloud, err := c.provider()
+		if !unregister {
+			removal, err := c.PlanDelete(ctx)
 			if err != nil {
 				return err
 			}
-			if err := cloud.Destroy(ctx); err != nil {
-				return fmt.Errorf("deleting cluster %s: %w", c.Name, err)
+			planned(removal)
+			if err := removal.Apply(ctx, c.writer.Check); err != nil {
+				return fmt.Errorf("deleting cluster %s (run this again to go on): %w", c.Name, err)
 			}
 		}
 		if err := c.store.Delete(ctx, c.Name); err != nil || !c.Applied() || unregister {
@@ -76,7 +90,7 @@ func (c *Cluster) DeleteGroup(ctx context.Context, name string, access Access) e
 		if err := c.CheckDeleteGroup(ctx, name); err != nil {
 			return err
 		}
-		cloud, err := c.cloud()
+		cloud, err := c.cloud(ctx)
 		if err != nil {
 			return err
 		}

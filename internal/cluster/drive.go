@@ -16,7 +16,7 @@ const quietFor = 10 * time.Second
 // drive ticks the engine until the roll stops. The end of ctx asks it to stop at a safe point.
 func (w *world) drive(ctx context.Context, j rollout.Journal) (*rollout.Journal, error) {
 	c := w.cluster
-	w.prepareDrains(j)
+	w.prepare(j)
 	d := &rollout.Driver{World: w, Record: rollout.Record{Journal: j, Orders: c.State.Orders}}
 	narrator := narrator{say: c.Say, began: j.Started, spoke: time.Now(), events: len(j.Events), said: map[string]time.Time{}}
 	asked, lastGood := len(j.Doomed), time.Now()
@@ -46,10 +46,10 @@ func (w *world) drive(ctx context.Context, j rollout.Journal) (*rollout.Journal,
 			}
 		}
 		if !progress.Changed {
-			time.Sleep(tick)
+			time.Sleep(c.Tick())
 		}
 	}
-	c.forgetReports(w.ctx, w.fleet)
+	c.forgetReports(w.ctx, w.fleet, d.Record.Journal)
 	return &d.Record.Journal, nil
 }
 

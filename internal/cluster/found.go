@@ -13,11 +13,12 @@ import (
 	"github.com/prusik-k8s/prusik/internal/revision"
 )
 
-// makeKeys gives a new cluster its keys. Keys that exist are never replaced.
-func (c *Cluster) makeKeys(ctx context.Context) error {
+// makeIdentity gives a new cluster its UID and its keys. Keys that exist are never replaced.
+func (c *Cluster) makeIdentity(ctx context.Context) error {
 	if c.Applied() {
 		return nil
 	}
+	c.State.UID = randomID()
 	keys, err := pki.NewKeys()
 	if err != nil {
 		return err
@@ -27,30 +28,6 @@ func (c *Cluster) makeKeys(ctx context.Context) error {
 	}
 	c.writer.Keys, err = c.Files.Keys().Read(ctx)
 	return err
-}
-
-// found makes a new cluster's network and etcd volumes. The state is written first,
-// so that delete finds whatever a failure leaves behind.
-func (c *Cluster) found(ctx context.Context, r revision.Revision) error {
-	if !c.Applied() {
-		c.State.UID = randomID()
-	}
-	c.foundEtcd(r, c.State.UID, "")
-	if err := c.writer.Save(ctx); err != nil {
-		return err
-	}
-	cloud, err := c.provider()
-	if err != nil {
-		return err
-	}
-	if err := cloud.Prepare(ctx, r.Network); err != nil {
-		return err
-	}
-	if err := c.makeVolumes(ctx, cloud, r); err != nil {
-		return err
-	}
-	c.State.Founded = true
-	return nil
 }
 
 // foundEtcd orders new etcd clusters, with a member on a new volume for each control-plane group.

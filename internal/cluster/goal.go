@@ -33,6 +33,8 @@ func (o RollOptions) selects(g revision.Group) bool {
 	role := manifest.RoleNode
 	if g.ControlPlane {
 		role = manifest.RoleControlPlane
+	} else if g.Bastion {
+		role = manifest.RoleBastion
 	}
 	return (o.Groups == nil || slices.Contains(o.Groups, g.Name)) && (o.Roles == nil || slices.Contains(o.Roles, role))
 }
@@ -48,17 +50,32 @@ func (p *RollPlan) goal(h hop, o RollOptions) rollout.Goal {
 	side := func(r revision.Revision) rollout.Side {
 		return rollout.Side{Revision: r.ID(), Version: r.Version, Addons: r.Addons}
 	}
-	goal := rollout.Goal{From: side(h.from), To: side(h.to), Probes: o.Probes, CloudOnly: o.CloudOnly, Pace: o.pace(defaultPace)}
+	goal := rollout.Goal{From: side(h.from), To: side(h.to), Probes: o.Probes, CloudOnly: o.CloudOnly, Pace: o.pace(p.pace)}
+	p.addGroups(&goal, h, o, func(i Instance, from, to revision.Group) bool {
+		stray := i.unfit || i.Revision != from.Node && i.Revision != to.Node
+		return stray && h.last && o.selects(to) && (o.Instance == "" || o.Instance == i.ID)
+	})
+	if goal.SwapsControlPlane() { // etcd takes no learner while a voter is down, so that seat comes along
+		forced := goal.Forced
+		p.addGroups(&goal, h, o, func(i Instance, _, _ revision.Group) bool { return i.voterDown || slices.Contains(forced, i.ID) })
+	}
+	return goal
+}
+
+// addGroups gives a goal the groups whose revision changes, or that have an instance to be forced out.
+func (p *RollPlan) addGroups(goal *rollout.Goal, h hop, o RollOptions, forces func(i Instance, from, to revision.Group) bool) {
+	goal.Groups, goal.Forced = nil, nil
 	for _, g := range h.to.Groups {
+		if g.Bastion {
+			continue
+		}
 		old, _ := h.from.Group(g.Name)
 		work, size := old.Node != g.Node, 0
 		for _, i := range p.Instances {
 			if i.Group != g.Name || !i.InGroup {
 				continue
 			}
-			size++
-			stray := i.unfit || i.Revision != old.Node && i.Revision != g.Node
-			if stray && h.last && o.selects(g) && (o.Instance == "" || o.Instance == i.ID) {
+			if size++; forces(i, old, g) {
 				work, goal.Forced = true, append(goal.Forced, i.ID)
 			}
 		}
@@ -70,7 +87,6 @@ func (p *RollPlan) goal(h hop, o RollOptions) rollout.Goal {
 			goal.Groups = append(goal.Groups, group)
 		}
 	}
-	return goal
 }
 
 // waves follows the manifest's rollingUpdate as kops reads it. Without one, a wave is a third of
@@ -100,24 +116,25 @@ func waves(g revision.Group, size int, oneByOne bool) (surge, unavailable int, o
 
 // scoutsFor returns a scout for each worker image. It is the new worker in all but its Kubernetes
 // programs, which may not be ahead of the minor that the control plane still behaves as.
-func scoutsFor(ctx context.Context, nodes nodes, h hop, goal rollout.Goal) (scouts []rollout.Scout, revisions []revision.Node, err error) {
+func scoutsFor(ctx context.Context, nodes nodes, h hop, goal rollout.Goal, ceiling int) (scouts []rollout.Scout, revisions []revision.Node, err error) {
 	if !goal.SwapsControlPlane() && h.from.Addons == h.to.Addons {
 		return nil, nil, nil
 	}
 	images := map[string]bool{}
 	for _, g := range h.to.Groups {
-		if g.ControlPlane || g.Max == 0 {
+		if g.ControlPlane || g.Bastion || g.Max == 0 {
 			continue
 		}
 		node, err := nodes.get(ctx, g.Node)
 		if err != nil {
 			return nil, nil, err
 		}
-		if images[node.Machine.Image] {
+		image := node.Machine.Image + " " + node.Machine.Arch
+		if images[image] {
 			continue
 		}
-		images[node.Machine.Image] = true
-		if old, _ := h.from.Group(g.Name); g.Version.Minor > h.from.Version.Minor {
+		images[image] = true
+		if old, _ := h.from.Group(g.Name); g.Version.Minor > ceiling {
 			running, err := nodes.get(ctx, old.Node)
 			if err != nil {
 				return nil, nil, err

@@ -13,6 +13,7 @@ import (
 	"github.com/prusik-k8s/prusik/internal/control"
 	"github.com/prusik-k8s/prusik/internal/fleet"
 	"github.com/prusik-k8s/prusik/internal/revision"
+	"github.com/prusik-k8s/prusik/internal/rollout"
 )
 
 // needsUpdateAnnotation is how kops's users and tools ask for a node to be replaced.
@@ -28,6 +29,8 @@ type Instance struct {
 	Reason string
 	// unfit says that the reason would hold on any revision.
 	unfit bool
+	// voterDown says that the instance should have a working etcd member, and has none.
+	voterDown bool
 }
 
 // Survey is a cluster's instances, compared with the staged revision.
@@ -38,15 +41,16 @@ type Survey struct {
 	APIError error
 
 	proven, staged revision.Revision
+	pace           rollout.Pace
 }
 
 // Survey looks at the instances. With no access, it does not ask the API.
 func (c *Cluster) Survey(ctx context.Context, access *Access) (*Survey, error) {
-	cloud, err := c.cloud()
+	cloud, err := c.cloud(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s := &Survey{}
+	s := &Survey{pace: cloud.Pace()}
 	if s.proven, s.staged, err = c.revisions(ctx); err != nil {
 		return nil, err
 	}
@@ -79,6 +83,7 @@ func (c *Cluster) Survey(ctx context.Context, access *Access) (*Survey, error) {
 		}
 		s.Instances = append(s.Instances, Instance{
 			Instance: i, MachineType: runs.Machine.FirstType(), Joined: hasNode, Reason: strings.Join(reasons, "; "), unfit: unfit != "",
+			voterDown: i.ControlPlane && (i.State != fleet.Running || !reports[i.ID].Etcd[0].Healthy || !reports[i.ID].Etcd[1].Healthy),
 		})
 	}
 	return s, nil

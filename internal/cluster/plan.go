@@ -22,13 +22,15 @@ type RollPlan struct {
 	Goals []rollout.Goal
 
 	selected []revision.Group
+	// bastions are the selected groups of them that are out of date.
+	bastions []revision.Group
 	first    hop
 	// scouts are the node revisions that only the first goal's scouts run.
 	scouts []revision.Node
 }
 
 // Needed reports whether there is anything to do.
-func (p *RollPlan) Needed() bool { return p.Resume != nil || len(p.Goals) > 0 }
+func (p *RollPlan) Needed() bool { return p.Resume != nil || len(p.Goals) > 0 || len(p.bastions) > 0 }
 
 // PlanRoll works out the rolls that bring the selected groups to the staged revision. It changes nothing.
 func (c *Cluster) PlanRoll(ctx context.Context, o RollOptions) (*RollPlan, error) {
@@ -52,6 +54,7 @@ func (c *Cluster) PlanRoll(ctx context.Context, o RollOptions) (*RollPlan, error
 	if err := p.choose(o); err != nil || open != nil {
 		return p, err
 	}
+	p.bastions = p.outdatedBastions(o)
 	hops := []hop{{from: p.proven, to: p.proven, last: true}}
 	if o.Instance == "" {
 		if hops, err = c.route(ctx, p.proven, p.staged, o.selects); err != nil {
@@ -59,7 +62,7 @@ func (c *Cluster) PlanRoll(ctx context.Context, o RollOptions) (*RollPlan, error
 		}
 	}
 	if p.follow(hops, o); len(p.Goals) > 0 {
-		p.Goals[0].Scouts, p.scouts, err = scoutsFor(ctx, c.nodes(p.first.bundle), p.first, p.Goals[0])
+		p.Goals[0].Scouts, p.scouts, err = scoutsFor(ctx, c.nodes(p.first.bundle), p.first, p.Goals[0], c.State.Orders.KubeletCeiling)
 	}
 	return p, err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/prusik-k8s/prusik/internal/fleet"
 	"github.com/prusik-k8s/prusik/internal/kube"
+	"github.com/prusik-k8s/prusik/internal/plan"
 	"github.com/prusik-k8s/prusik/internal/provider"
 	"github.com/prusik-k8s/prusik/internal/revision"
 	"github.com/prusik-k8s/prusik/internal/rollout"
@@ -19,7 +20,7 @@ import (
 // so that the pods of a group that shrinks have somewhere to go.
 func (c *Cluster) resizeGroups(ctx context.Context, cloud provider.Provider, r revision.Revision, access Access) error {
 	have, err := cloud.List(ctx)
-	if err != nil {
+	if err != nil && !errors.Is(err, provider.ErrAbsent) {
 		return err
 	}
 	var leaving []fleet.Instance
@@ -30,18 +31,15 @@ func (c *Cluster) resizeGroups(ctx context.Context, cloud provider.Provider, r r
 		leaving = append(leaving, members[min(wanted.Max, len(members)):]...)
 	}
 	putGroups := func(shrinking bool) error {
+		var puts plan.Plan
 		for _, g := range r.Groups {
-			if shrinking != (len(have.Members(g.Name)) > g.Max) {
-				continue
-			}
-			if err := c.writer.Check(ctx); err != nil {
-				return err
-			}
-			if err := cloud.PutGroup(ctx, fleet.Group{Name: g.Name, Revision: g.Node, Min: g.Min, Max: g.Max, Subnets: g.Subnets}); err != nil {
-				return fmt.Errorf("instance group %s: %w", g.Name, err)
+			wanted := fleet.Group{Name: g.Name, Revision: g.Node, Min: g.Min, Max: g.Max, Subnets: g.Subnets}
+			old, exists := have.Group(g.Name)
+			if shrinking == (len(have.Members(g.Name)) > g.Max) && (!exists || groupChanges(old, g, true) != nil) {
+				puts.Add(plan.Change{Kind: "InstanceGroup", Name: g.Name}, func(ctx context.Context) error { return cloud.PutGroup(ctx, wanted) })
 			}
 		}
-		return nil
+		return puts.Apply(ctx, c.writer.Check)
 	}
 	if err := putGroups(false); err != nil {
 		return err
@@ -62,7 +60,14 @@ func (c *Cluster) resizeGroups(ctx context.Context, cloud provider.Provider, r r
 // retire drains instances and takes them out of their groups for good.
 // If it fails, those that are left are open to pods again.
 func (c *Cluster) retire(ctx context.Context, cloud provider.Provider, leaving []fleet.Instance, r revision.Revision, access Access) error {
-	if len(leaving) == 0 {
+	for _, i := range leaving {
+		if i.Bastion {
+			if err := cloud.Shrink(ctx, i.ID); err != nil {
+				return err
+			}
+		}
+	}
+	if leaving = slices.DeleteFunc(leaving, func(i fleet.Instance) bool { return i.Bastion }); len(leaving) == 0 {
 		return nil
 	}
 	client, err := c.client(ctx, access)
@@ -71,7 +76,7 @@ func (c *Cluster) retire(ctx context.Context, cloud provider.Provider, leaving [
 	}
 	view := client.Watch(ctx)
 	defer view.Stop()
-	if err := poll(ctx, defaultPace.Timeout, func() (bool, error) { return view.Synced(), client.Ready(ctx) }); err != nil {
+	if err := c.poll(ctx, cloud.Pace().Timeout, func() (bool, error) { return view.Synced(), client.Ready(ctx) }); err != nil {
 		return fmt.Errorf("instances are drained before they are removed, which needs the Kubernetes API: %w", err)
 	}
 	drainer := &kube.Drainer{Client: client, Version: r.Version, Degraded: view.Degraded()}
@@ -80,7 +85,7 @@ func (c *Cluster) retire(ctx context.Context, cloud provider.Provider, leaving [
 	for ; err == nil && len(leaving) > 0; leaving = leaving[1:] {
 		i := leaving[0]
 		c.sayf("Draining %s of %s.", i.ID, i.Group)
-		if err = errors.Join(drain(ctx, drainer, view, i), c.writer.Check(ctx)); err == nil {
+		if err = errors.Join(c.drain(ctx, cloud, drainer, view, i), c.writer.Check(ctx)); err == nil {
 			err = cloud.Shrink(ctx, i.ID)
 		}
 		if err != nil {
@@ -88,7 +93,7 @@ func (c *Cluster) retire(ctx context.Context, cloud provider.Provider, leaving [
 		}
 	}
 	if err != nil && !errors.Is(err, rollout.ErrFenced) {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), defaultPace.Grace)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cloud.Pace().Grace)
 		defer cancel()
 		return errors.Join(err, markAll(ctx, client, leaving, rollout.Marks{}))
 	}
@@ -104,17 +109,17 @@ func markAll(ctx context.Context, client *kube.Client, instances []fleet.Instanc
 	return nil
 }
 
-func drain(ctx context.Context, drainer *kube.Drainer, view *kube.View, i fleet.Instance) error {
+func (c *Cluster) drain(ctx context.Context, cloud provider.Provider, drainer *kube.Drainer, view *kube.View, i fleet.Instance) error {
 	var status rollout.DrainStatus
 	hopeful := time.Now()
-	err := poll(ctx, defaultPace.Drain, func() (done bool, err error) {
+	err := c.poll(ctx, cloud.Pace().Drain, func() (done bool, err error) {
 		if node, joined := view.Nodes()[i.ID]; !joined || node.Dead {
 			return true, nil
 		}
 		if status, err = drainer.Evict(ctx, view, i.ID); !status.Stuck {
 			hopeful = time.Now()
 		}
-		if time.Since(hopeful) > defaultPace.Grace {
+		if time.Since(hopeful) > cloud.Pace().Grace {
 			return false, errTimeout
 		}
 		return err == nil && status.Pods+status.Leaving == 0, nil

@@ -31,7 +31,7 @@ type Restore struct {
 
 // PlanRestore changes nothing.
 func (c *Cluster) PlanRestore(ctx context.Context, id string) (Restore, error) {
-	if _, err := c.cloud(); err != nil {
+	if _, err := c.cloud(ctx); err != nil {
 		return Restore{}, err
 	}
 	backup, err := c.Files.Backup(id).Read(ctx)
@@ -81,7 +81,7 @@ func (c *Cluster) Restore(ctx context.Context, p Restore, access Access) error {
 	if err := c.revive(ctx); err != nil {
 		return err
 	}
-	cloud, err := c.cloud()
+	cloud, err := c.cloud(ctx)
 	if err != nil {
 		return err
 	}
@@ -128,7 +128,7 @@ func (c *Cluster) beginRestore(ctx context.Context, cloud provider.Provider, p R
 		}
 	}
 	if p.older.Nodes != nil {
-		if err := c.Files.PutBundle(ctx, p.older); err != nil {
+		if err := c.putBundle(ctx, p.older); err != nil {
 			return err
 		}
 	}
@@ -151,7 +151,7 @@ func (c *Cluster) beginRestore(ctx context.Context, cloud provider.Provider, p R
 
 // saveBeforeRestore gives the restore a way back, if etcd still works.
 func (c *Cluster) saveBeforeRestore(ctx context.Context, cloud provider.Provider) (saved bool, err error) {
-	if down, err := c.lacksQuorum(ctx, cloud, defaultPace.Grace/2); down || err != nil {
+	if down, err := c.lacksQuorum(ctx, cloud, cloud.Pace().Grace/2); down || err != nil {
 		return false, err
 	}
 	id := newRollID(time.Now())
@@ -159,7 +159,7 @@ func (c *Cluster) saveBeforeRestore(ctx context.Context, cloud provider.Provider
 	if err := c.writer.Save(ctx); err != nil {
 		return false, err
 	}
-	err = c.awaitReports(ctx, cloud, defaultPace.Timeout, func(reports []control.Report) bool {
+	err = c.awaitReports(ctx, cloud, cloud.Pace().Timeout, func(reports []control.Report) bool {
 		saved = slices.ContainsFunc(reports, func(r control.Report) bool { return r.Snapshot == control.Result{ID: id} })
 		return slices.ContainsFunc(reports, func(r control.Report) bool { return r.Snapshot.ID == id })
 	})
@@ -185,7 +185,7 @@ func (c *Cluster) replaceControlPlane(ctx context.Context, cloud provider.Provid
 	err := c.terminateAll(ctx, cloud, func(i fleet.Instance) (bool, error) {
 		g, _ := target.Group(i.Group)
 		runs, err := nodes.get(ctx, i.Revision)
-		outOfSkew := !runs.Kubernetes.Version.MayLag(target.Version.Minor)
+		outOfSkew := !i.Bastion && !runs.Kubernetes.Version.MayLag(target.Version.Minor)
 		return slices.Contains(c.State.Restore.Instances, i.ID) || outOfSkew || i.ControlPlane && i.Revision != g.Node, err
 	})
 	if err != nil {
@@ -196,7 +196,7 @@ func (c *Cluster) replaceControlPlane(ctx context.Context, cloud provider.Provid
 		return err
 	}
 	var problem string
-	err = c.awaitReports(ctx, cloud, defaultPace.Timeout, func(reports []control.Report) bool {
+	err = c.awaitReports(ctx, cloud, cloud.Pace().Timeout, func(reports []control.Report) bool {
 		serving := 0
 		for _, r := range reports {
 			if problem = cmp.Or(r.Problem, problem); r.API.Serving {
@@ -223,7 +223,7 @@ func (c *Cluster) reconcileWorkers(ctx context.Context, cloud provider.Provider,
 		if joined && !slices.Contains(kept, i) {
 			kept = append(kept, i)
 		}
-		return !joined && i.Launched.Before(c.State.Restore.Began), nil
+		return !joined && !i.Bastion && i.Launched.Before(c.State.Restore.Began), nil
 	})
 	if err != nil {
 		return err
@@ -237,7 +237,7 @@ func (c *Cluster) reconcileWorkers(ctx context.Context, cloud provider.Provider,
 
 // terminateAll ends the instances that doomed selects, and waits until none is left.
 func (c *Cluster) terminateAll(ctx context.Context, cloud provider.Provider, doomed func(fleet.Instance) (bool, error)) error {
-	return poll(ctx, defaultPace.Timeout, func() (bool, error) {
+	return c.poll(ctx, cloud.Pace().Timeout, func() (bool, error) {
 		f, err := cloud.List(ctx)
 		done := true
 		for _, i := range f.Live(nil) {

@@ -1,13 +1,15 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/prusik-k8s/prusik/internal/asset"
 	"github.com/prusik-k8s/prusik/internal/blob"
 	"github.com/prusik-k8s/prusik/internal/control"
 	"github.com/prusik-k8s/prusik/internal/fleet"
@@ -34,8 +36,14 @@ func (c *Cluster) Roll(ctx context.Context, o RollOptions) (Result, error) {
 				return last, err
 			}
 		}
-		for done := false; !done; {
+		for done, bastionsDone := false, false; !done; {
 			plan, err := c.PlanRoll(ctx, o)
+			if err == nil && plan.bastions != nil && !bastionsDone {
+				if bastionsDone, err = true, c.rollBastions(ctx, w.cloud, plan, o.Instance); err != nil || o.Instance != "" {
+					return last, err
+				}
+				continue
+			}
 			if err != nil || len(plan.Goals) == 0 {
 				return last, err
 			}
@@ -47,6 +55,9 @@ func (c *Cluster) Roll(ctx context.Context, o RollOptions) (Result, error) {
 				return last, err
 			}
 			done = plan.first.last || last.Outcome != rollout.Finished
+		}
+		if last.Outcome == rollout.Finished {
+			return last, c.prune(ctx, w.cloud)
 		}
 		return last, nil
 	})
@@ -94,7 +105,7 @@ func (c *Cluster) begin(ctx context.Context, w *world, plan *RollPlan) (rollout.
 		return rollout.Journal{}, fmt.Errorf("etcd has no quorum. Cure the control plane at version %s first, or use `prusik restore cluster`", goal.From.Version)
 	}
 	if h.bundle.Nodes != nil {
-		if err := c.Files.PutBundle(ctx, h.bundle); err != nil {
+		if err := c.putBundle(ctx, h.bundle); err != nil {
 			return rollout.Journal{}, err
 		}
 	}
@@ -110,22 +121,20 @@ func (c *Cluster) begin(ctx context.Context, w *world, plan *RollPlan) (rollout.
 
 // checkLaunches makes sure of the way there and of the way back.
 func (c *Cluster) checkLaunches(ctx context.Context, w *world, nodes nodes, goal rollout.Goal) error {
+	var assets []asset.Asset
 	for _, g := range goal.Groups {
 		from, fromErr := nodes.get(ctx, g.From)
 		to, toErr := nodes.get(ctx, g.To)
-		errs := []error{fromErr, toErr}
-		if errors.Join(errs...) == nil {
-			errs = append(errs, w.cloud.Check(ctx, to))
-			for _, a := range slices.Concat(from.Assets(), to.Assets()) {
-				_, err := c.cache.Ensure(ctx, a)
-				errs = append(errs, err)
-			}
+		err := errors.Join(fromErr, toErr)
+		if err == nil {
+			err = w.cloud.Check(ctx, to)
 		}
-		if err := cmp.Or(errs...); err != nil {
+		if err != nil {
 			return fmt.Errorf("instance group %s: %w", g.Name, err)
 		}
+		assets = slices.Concat(assets, from.Assets(), to.Assets())
 	}
-	return nil
+	return c.checkAssets(ctx, assets)
 }
 
 // Describe says in a sentence or two what a roll does, and where its point of no return is.
@@ -176,14 +185,16 @@ func (c *Cluster) abandonRoll(ctx context.Context) error {
 	return c.conclude(ctx, j)
 }
 
-// forgetReports removes the reports of instances that have gone. They are only clutter, so errors do not count.
-func (c *Cluster) forgetReports(ctx context.Context, f fleet.Fleet) {
-	reporters, _ := c.Files.Reporters(ctx)
+// forgetReports removes the reports of the instances that a roll has ended. They are only clutter, so errors do not count.
+func (c *Cluster) forgetReports(ctx context.Context, f fleet.Fleet, j rollout.Journal) {
+	var deletes errgroup.Group
+	deletes.SetLimit(parallelSteps)
 	for _, i := range f.Instances {
-		if !i.Live() && slices.Contains(reporters, i.ID) {
-			_ = c.Files.Report(i.ID).Delete(ctx)
+		if !i.Live() && slices.Contains(j.Doomed, i.ID) {
+			deletes.Go(func() error { return c.Files.Report(i).Delete(ctx) })
 		}
 	}
+	_ = deletes.Wait()
 }
 
 // newRollID names a roll, and the backup that is taken before it.

@@ -21,7 +21,7 @@ type Rollback struct {
 
 // PlanRollback changes nothing.
 func (c *Cluster) PlanRollback(ctx context.Context) (Rollback, error) {
-	if _, err := c.cloud(); err != nil {
+	if _, err := c.cloud(ctx); err != nil {
 		return Rollback{}, err
 	}
 	if c.State.Restore != nil {

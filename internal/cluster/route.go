@@ -47,7 +47,7 @@ func (c *Cluster) nextHop(ctx context.Context, at, staged revision.Revision, sel
 	next := at.Version.Minor + 1
 	lagging := func(g revision.Group) bool {
 		running, _ := at.Group(g.Name)
-		return !running.Version.MayLag(next)
+		return !g.Bastion && !running.Version.MayLag(next)
 	}
 	switch {
 	case slices.ContainsFunc(at.Groups, func(g revision.Group) bool { return lagging(g) && !selected(g) }):
@@ -62,14 +62,9 @@ func (c *Cluster) nextHop(ctx context.Context, at, staged revision.Revision, sel
 
 // stopover moves some groups to the staged manifest at an earlier version.
 func (c *Cluster) stopover(ctx context.Context, at, staged revision.Revision, v release.Version, moves func(revision.Group) bool) (hop, error) {
-	set, err := manifest.UnmarshalSet([]byte(staged.Manifest))
+	set, err := stagedSet(staged)
 	if err != nil {
 		return hop{}, err
-	}
-	for _, g := range set.Groups {
-		if _, exists := staged.Group(g.Name()); !exists {
-			set = set.WithoutGroup(g.Name())
-		}
 	}
 	bundle, err := c.build(ctx, set, v)
 	if err != nil {
@@ -78,6 +73,20 @@ func (c *Cluster) stopover(ctx context.Context, at, staged revision.Revision, v 
 	to := bundle.Revision.Holding(at, func(g revision.Group) bool { return !moves(g) })
 	to.Manifest = at.Manifest
 	return hop{from: at, to: to, bundle: bundle}, nil
+}
+
+// stagedSet returns a revision's manifest, without the groups that were deleted since.
+func stagedSet(staged revision.Revision) (*manifest.Set, error) {
+	set, err := manifest.UnmarshalSet([]byte(staged.Manifest))
+	if err != nil {
+		return nil, err
+	}
+	for _, g := range set.Groups {
+		if _, exists := staged.Group(g.Name()); !exists {
+			set = set.WithoutGroup(g.Name())
+		}
+	}
+	return set, nil
 }
 
 // patchOf returns the newest patch of a minor that needs no download, or else the recommended one.

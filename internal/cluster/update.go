@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,40 +10,25 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/prusik-k8s/prusik/internal/fleet"
+	"github.com/prusik-k8s/prusik/internal/plan"
 	"github.com/prusik-k8s/prusik/internal/provider"
 	"github.com/prusik-k8s/prusik/internal/release"
 	"github.com/prusik-k8s/prusik/internal/revision"
-	"github.com/prusik-k8s/prusik/internal/rollout"
 )
-
-// Action is what an update does to a resource.
-type Action string
-
-// The actions. What is staged reaches instances only through a roll.
-const (
-	Create Action = "create"
-	Modify Action = "modify"
-	Stage  Action = "stage"
-	Delete Action = "delete"
-)
-
-// Change is one line of a preview.
-type Change struct {
-	Action     Action
-	Kind, Name string
-	Details    []string
-}
 
 // Update is what update would do.
 type Update struct {
-	Changes []Change
+	Changes []plan.Change `json:"changes"`
 	// Notes name the fields that are set and have no effect.
-	Notes []string
+	Notes []string `json:"notes"`
 	// NeedsRoll says that instances or add-ons will be out of date afterwards.
-	NeedsRoll bool
+	NeedsRoll bool `json:"needsRoll"`
 
-	staged revision.Bundle
+	surroundings *plan.Plan
+	staged       revision.Bundle
 	// proven is staged with what runs held back; older has the nodes of its new groups.
 	proven revision.Revision
 	older  revision.Bundle
@@ -51,12 +37,12 @@ type Update struct {
 
 // PlanUpdate compares the manifest with the state and the cloud. It changes neither.
 func (c *Cluster) PlanUpdate(ctx context.Context) (*Update, error) {
-	u := &Update{}
+	u := &Update{Changes: []plan.Change{}, Notes: []string{}}
 	version, err := c.checkManifest(u)
 	if err != nil {
 		return nil, err
 	}
-	cloud, err := c.provider()
+	cloud, err := c.provider(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -82,15 +68,29 @@ func (c *Cluster) PlanUpdate(ctx context.Context) (*Update, error) {
 	if err := checkChange(ctx, cloud, nodes, proven, u.staged.Revision); err != nil {
 		return nil, err
 	}
-	if u.fleet, err = cloud.List(ctx); errors.Is(err, provider.ErrAbsent) {
-		u.add(Create, "LoadBalancer", "api."+c.Name)
-	} else if err != nil {
+	u.NeedsRoll = u.proven.ID() != u.staged.Revision.ID()
+	if err := c.readCloud(ctx, cloud, u); err != nil {
 		return nil, err
 	}
-	u.planNetwork(proven)
 	u.planGroups(c.State.Founded, c.State.Rolling() != nil)
-	u.NeedsRoll = u.proven.ID() != u.staged.Revision.ID()
 	return u, u.planStaging(ctx, nodes, staged)
+}
+
+func (c *Cluster) readCloud(ctx context.Context, cloud provider.Provider, u *Update) (err error) {
+	var reads errgroup.Group
+	reads.Go(func() (err error) {
+		if u.fleet, err = cloud.List(ctx); errors.Is(err, provider.ErrAbsent) {
+			return nil
+		}
+		return err
+	})
+	// What old instances may still need is removed only once they have gone.
+	u.surroundings, err = cloud.Plan(ctx, c.Set, !u.NeedsRoll && c.State.Rolling() == nil)
+	if err := cmp.Or(err, reads.Wait()); err != nil {
+		return err
+	}
+	u.Changes, u.Notes = append(u.Changes, u.surroundings.Changes()...), append(u.Notes, u.surroundings.Notes()...)
+	return nil
 }
 
 func (c *Cluster) checkManifest(u *Update) (release.Version, error) {
@@ -137,7 +137,7 @@ func checkChange(ctx context.Context, cloud provider.Provider, nodes nodes, prov
 	for _, old := range proven.Groups {
 		g, kept := next.Group(old.Name)
 		switch {
-		case kept && g.ControlPlane != old.ControlPlane:
+		case kept && (g.ControlPlane != old.ControlPlane || g.Bastion != old.Bastion):
 			return fmt.Errorf("instance group %s cannot change its role: add a group with another name", g.Name)
 		case !old.ControlPlane:
 		case !kept || !slices.Equal(g.Subnets, old.Subnets):
@@ -156,52 +156,50 @@ func checkChange(ctx context.Context, cloud provider.Provider, nodes nodes, prov
 	return nil
 }
 
-func (u *Update) add(action Action, kind, name string, details ...string) {
-	u.Changes = append(u.Changes, Change{Action: action, Kind: kind, Name: name, Details: details})
-}
-
-func (u *Update) planNetwork(proven revision.Revision) {
-	for _, s := range u.proven.Network.Subnets {
-		if !slices.Contains(proven.Network.Subnets, s) {
-			u.add(Create, "Subnet", s.Name, s.CIDR.String()+" in "+s.Zone)
-		}
-	}
+func (u *Update) add(action plan.Action, kind, name string, details ...string) {
+	u.Changes = append(u.Changes, plan.Change{Action: action, Kind: kind, Name: name, Details: details})
 }
 
 func (u *Update) planGroups(founded, rolling bool) {
 	for _, g := range u.proven.Groups {
 		if !founded && g.ControlPlane {
-			u.add(Create, "EtcdVolume", g.Name)
+			u.add(plan.Create, "EtcdVolume", g.Name)
 		}
 		have, exists := u.fleet.Group(g.Name)
 		if !exists {
-			u.add(Create, "InstanceGroup", g.Name, fmt.Sprintf("size %d, Kubernetes %s", g.Min, g.Version))
+			u.add(plan.Create, "InstanceGroup", g.Name, fmt.Sprintf("size %d", g.Min))
 			continue
 		}
-		var details []string
-		changed := func(field string, was, now string) {
-			if was != now {
-				details = append(details, fmt.Sprintf("%s %s -> %s", field, was, now))
-			}
-		}
-		changed("minSize", strconv.Itoa(have.Min), strconv.Itoa(g.Min))
-		changed("maxSize", strconv.Itoa(have.Max), strconv.Itoa(g.Max))
-		changed("subnets", strings.Join(have.Subnets, ","), strings.Join(g.Subnets, ","))
-		if !rolling { // a roll moves the pins itself
-			changed("revision", have.Revision, g.Node)
-		}
+		details := groupChanges(have, g, !rolling) // a roll moves the pins itself
 		if excess := len(u.fleet.Members(g.Name)) - g.Max; excess > 0 {
 			details = append(details, fmt.Sprintf("drain and terminate %d", excess))
 		}
 		if details != nil {
-			u.add(Modify, "InstanceGroup", g.Name, details...)
+			u.add(plan.Modify, "InstanceGroup", g.Name, details...)
 		}
 	}
 	for _, have := range u.fleet.Groups {
 		if _, wanted := u.proven.Group(have.Name); !wanted {
-			u.add(Delete, "InstanceGroup", have.Name, fmt.Sprintf("drain and terminate %d", have.Size))
+			u.add(plan.Delete, "InstanceGroup", have.Name, fmt.Sprintf("drain and terminate %d", have.Size))
 		}
 	}
+}
+
+func groupChanges(have fleet.Group, want revision.Group, withPin bool) []string {
+	var details []string
+	changed := func(field, was, now string) {
+		if was != now {
+			details = append(details, fmt.Sprintf("%s %s -> %s", field, was, now))
+		}
+	}
+	inOrder := func(subnets []string) string { return strings.Join(slices.Sorted(slices.Values(subnets)), ",") }
+	changed("minSize", strconv.Itoa(have.Min), strconv.Itoa(want.Min))
+	changed("maxSize", strconv.Itoa(have.Max), strconv.Itoa(want.Max))
+	changed("subnets", inOrder(have.Subnets), inOrder(want.Subnets))
+	if withPin {
+		changed("revision", have.Revision, want.Node)
+	}
+	return details
 }
 
 func (u *Update) planStaging(ctx context.Context, nodes nodes, staged revision.Revision) error {
@@ -219,89 +217,11 @@ func (u *Update) planStaging(ctx context.Context, nodes nodes, staged revision.R
 			details = append(details, "rollingUpdate")
 		}
 		if details != nil {
-			u.add(Stage, "InstanceGroup", g.Name, details...)
+			u.add(plan.Stage, "InstanceGroup", g.Name, details...)
 		}
 	}
 	if staged.Addons != "" && staged.Addons != next.Addons {
-		u.add(Stage, "Addons", "coredns")
+		u.add(plan.Stage, "Addons", "kube-system")
 	}
 	return nil
-}
-
-// Update plans and applies. It must run inside Locked, and can be run again after an interruption.
-func (c *Cluster) Update(ctx context.Context, access Access, planned func(*Update)) (*Update, error) {
-	if err := c.makeKeys(ctx); err != nil {
-		return nil, err
-	}
-	if err := c.revive(ctx); err != nil {
-		return nil, err
-	}
-	if roll := c.State.Rolling(); roll != nil && roll.Outcome == rollout.Halted && (roll.Released || !roll.PastReturn()) {
-		// Neither way out of that roll works, so a corrected manifest is the only one left.
-		if err := c.abandonRoll(ctx); err != nil {
-			return nil, err
-		}
-	}
-	u, err := c.PlanUpdate(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := c.idle(); err != nil && len(u.Changes) > 0 {
-		return nil, err
-	}
-	planned(u)
-	if c.State.Restore != nil || c.State.Rolling() != nil {
-		return u, nil
-	}
-	return u, c.apply(ctx, u, access)
-}
-
-// revive starts a cloud that has stopped, as the local one does with its host.
-func (c *Cluster) revive(ctx context.Context) error {
-	if !c.State.Founded {
-		return nil
-	}
-	cloud, err := c.provider()
-	if err != nil {
-		return err
-	}
-	if _, err := cloud.List(ctx); !errors.Is(err, provider.ErrAbsent) {
-		return err
-	}
-	proven, _, err := c.revisions(ctx)
-	if err != nil {
-		return err
-	}
-	c.Say("The cluster was not running; starting it on its volumes.")
-	return cloud.Prepare(ctx, proven.Network)
-}
-
-func (c *Cluster) apply(ctx context.Context, u *Update, access Access) error {
-	if u.older.Nodes != nil {
-		if err := c.Files.PutBundle(ctx, u.older); err != nil {
-			return err
-		}
-	}
-	if err := c.Files.PutBundle(ctx, u.staged); err != nil {
-		return err
-	}
-	if err := c.settle(ctx, u.proven, u.staged.Revision); err != nil {
-		return err
-	}
-	if !c.State.Founded {
-		if err := c.found(ctx, u.proven); err != nil {
-			return err
-		}
-	}
-	cloud, err := c.cloud()
-	if err != nil {
-		return err
-	}
-	if err := cloud.Prepare(ctx, u.proven.Network); err != nil {
-		return err
-	}
-	if err := c.writer.Save(ctx); err != nil {
-		return err
-	}
-	return c.resizeGroups(ctx, cloud, u.proven, access)
 }

@@ -99,10 +99,14 @@ func complaint(i fleet.Instance, report control.Report) string {
 	if i.State == fleet.Impaired {
 		return ": it fails its reachability check"
 	}
-	if why := cmp.Or(report.Failure, report.Problem); why != "" {
-		return ": " + why
+	return because(cmp.Or(report.Failure, report.Problem))
+}
+
+func because(why string) string {
+	if why == "" {
+		return ""
 	}
-	return ""
+	return ": " + why
 }
 
 func (v Validator) checkGroups(result *Validation, f fleet.Fleet) {
@@ -111,7 +115,7 @@ func (v Validator) checkGroups(result *Validation, f fleet.Fleet) {
 		if group, exists := f.Group(name); !exists {
 			result.fail("InstanceGroup", name, "InstanceGroup %q is missing from the cloud provider", name)
 		} else if have := len(f.Members(name)); have < group.Size {
-			result.fail("InstanceGroup", name, "InstanceGroup %q did not have enough nodes %d vs %d", name, have, group.Size)
+			result.fail("InstanceGroup", name, "InstanceGroup %q did not have enough nodes %d vs %d%s", name, have, group.Size, because(group.Problem))
 		}
 	}
 }
@@ -122,9 +126,9 @@ func (v Validator) checkInstances(ctx context.Context, result *Validation, f fle
 		nodes[list[n].Name] = &list[n]
 	}
 	ready := func(i fleet.Instance) bool {
-		return nodes[i.ID] != nil && kube.ReadyCondition(nodes[i.ID]).Status == v1.ConditionTrue
+		return nodes[i.ID] != nil && kube.NodeUsable(nodes[i.ID])
 	}
-	members := f.Live(func(i fleet.Instance) bool { return i.InGroup })
+	members := f.Live(func(i fleet.Instance) bool { return i.InGroup && !i.Bastion })
 	reports, err := v.cluster.Files.Reports(ctx, slices.DeleteFunc(slices.Clone(members), func(i fleet.Instance) bool { return ready(i) && !i.ControlPlane }))
 	if err != nil {
 		return err

@@ -35,6 +35,7 @@ type world struct {
 	cluster *Cluster
 	cloud   provider.Provider
 	confirm func(string) bool
+	grace   time.Duration
 	probes  map[string]*probe.Probe
 	fleet   fleet.Fleet
 	reports map[string]rollout.Report
@@ -57,7 +58,7 @@ func (c *Cluster) openWorld(ctx context.Context, o RollOptions) (*world, error) 
 		probes: map[string]*probe.Probe{}, reports: map[string]rollout.Report{}, drains: map[string]rollout.DrainStatus{},
 	}
 	var err error
-	if w.cloud, err = c.cloud(); err != nil {
+	if w.cloud, err = c.cloud(ctx); err != nil {
 		return nil, err
 	}
 	if !o.CloudOnly {
@@ -92,7 +93,8 @@ func (w *world) close() []probe.Score {
 	return scores
 }
 
-func (w *world) prepareDrains(j rollout.Journal) {
+func (w *world) prepare(j rollout.Journal) {
+	w.grace = j.Goal.Pace.Grace
 	w.drainer = &kube.Drainer{Client: w.client, Version: j.Goal.From.Version, Degraded: j.Baseline.Degraded}
 }
 
@@ -178,6 +180,10 @@ func (w *world) Take(ctx context.Context, steps []rollout.Step) []error {
 }
 
 func (w *world) take(ctx context.Context, step rollout.Step) error {
+	// The engine counts on a step landing within the grace or not at all. And an API
+	// that hangs must not keep it from noticing that it does.
+	ctx, cancel := context.WithTimeout(ctx, w.grace/2)
+	defer cancel()
 	switch s := step.(type) {
 	case rollout.Start:
 		return w.cloud.Launch(ctx, s.Launch)
@@ -189,11 +195,6 @@ func (w *world) take(ctx context.Context, step rollout.Step) error {
 		return w.cloud.Pin(ctx, s.Group, s.Revision)
 	case rollout.DeleteVolume:
 		return w.cloud.DeleteVolume(ctx, s.Volume)
-	}
-	// An API that hangs must not keep the engine from noticing that it does.
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	switch s := step.(type) {
 	case rollout.Mark:
 		return w.client.Mark(ctx, s.Node, s.Marks, w.cluster.Set.Cluster.Spec.ClusterDNSDomain)
 	case rollout.Evict:
@@ -214,6 +215,10 @@ func (w *world) Console(ctx context.Context, instance string) string {
 	if err != nil {
 		return "(the console could not be read: " + err.Error() + ")"
 	}
+	return lastLines(text)
+}
+
+func lastLines(text string) string {
 	lines := strings.Split(strings.TrimSpace(text), "\n")
 	return strings.Join(lines[max(len(lines)-consoleLines, 0):], "\n")
 }

@@ -76,4 +76,6 @@ const (
 	InstanceLabel = "prusik.io/instance"
 	// UnprovenTaint keeps workloads off a new Node until a roll has accepted it.
 	UnprovenTaint = "prusik.io/unproven"
+	// UninitializedTaint is lifted by the cloud controller.
+	UninitializedTaint = "node.cloudprovider.kubernetes.io/uninitialized"
 )

@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
+
+	"github.com/prusik-k8s/prusik/internal/control"
 )
 
 // ChangeNode edits a Node. One that has gone needs no edit.
@@ -95,6 +97,11 @@ func ReadyCondition(node *v1.Node) v1.NodeCondition {
 		}
 	}
 	return v1.NodeCondition{Status: v1.ConditionUnknown, LastTransitionTime: node.CreationTimestamp}
+}
+
+// NodeUsable reports whether a Node is ready, and the cloud controller has done with it.
+func NodeUsable(node *v1.Node) bool {
+	return ReadyCondition(node).Status == v1.ConditionTrue && !hasTaint(node, control.UninitializedTaint)
 }
 
 // PodReady reports whether a pod takes traffic.

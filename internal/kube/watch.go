@@ -104,8 +104,8 @@ func (v *View) Nodes() map[string]rollout.Node {
 
 func (v *View) describe(node *v1.Node) rollout.Node {
 	ready := ReadyCondition(node)
-	described := rollout.Node{Ready: ready.Status == v1.ConditionTrue, Unproven: hasTaint(node, control.UnprovenTaint), Marks: marksOf(node)}
-	described.Dead = !described.Ready && time.Since(ready.LastTransitionTime.Time) > deadAfter
+	described := rollout.Node{Ready: NodeUsable(node), Unproven: hasTaint(node, control.UnprovenTaint), Marks: marksOf(node)}
+	described.Dead = ready.Status != v1.ConditionTrue && time.Since(ready.LastTransitionTime.Time) > deadAfter
 	described.Version, _ = release.Parse(node.Status.NodeInfo.KubeletVersion) // empty until the kubelet reports
 	if object, exists, _ := v.pods.GetStore().GetByKey(metav1.NamespaceSystem + "/" + probeName(node.Name)); exists {
 		pod := object.(*v1.Pod)

@@ -7,10 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/prusik-k8s/prusik/internal/control"
 	"github.com/prusik-k8s/prusik/internal/node/controlplane"
+	"github.com/prusik-k8s/prusik/internal/node/hooks"
 	"github.com/prusik-k8s/prusik/internal/node/instance"
 	"github.com/prusik-k8s/prusik/internal/revision"
 )
@@ -22,21 +25,42 @@ func Run(ctx context.Context, cloud instance.Cloud) error {
 		return err
 	}
 	log.Printf("instance %s of group %s, revision %s, Kubernetes %s", i.ID, i.Group, i.Revision, i.Node.Kubernetes.Version)
-	if err := i.Until(ctx, "assets", func(ctx context.Context) error { return fetchAssets(ctx, i, i.Node) }); err != nil {
+	if err := prepare(ctx, i, "assets", func(ctx context.Context) error { return fetchAssets(ctx, i, i.Node) }); err != nil {
 		return err
 	}
-	if err := instance.WriteFiles(map[string][]byte{revision.CAFile: []byte(i.Node.Cluster.Trust.CA)}); err != nil {
+	if err := instance.WriteFiles(map[string][]byte{
+		revision.CAFile: []byte(i.Node.Cluster.Trust.CA), revision.CredentialProviderFile: []byte(revision.CredentialProviderConfig),
+	}); err != nil {
+		return err
+	}
+	if err := prepare(ctx, i, "manifest", func(ctx context.Context) error { return customise(ctx, i.Node.Custom) }); err != nil {
 		return err
 	}
 	runtime, err := startRuntime(ctx, i)
 	if err != nil {
 		return fmt.Errorf("starting the container runtime: %w", err)
 	}
+	ctr := filepath.Join(i.Cache.Path(i.Node.Runtime.Containerd), "ctr")
+	if err := prepare(ctx, i, "hooks", func(ctx context.Context) error { return hooks.Start(ctx, i.Node.Custom.Hooks, ctr) }); err != nil {
+		return err
+	}
 	k := &kubelet{Instance: i, runtime: runtime}
 	if i.ControlPlane {
 		return runControlPlane(ctx, k)
 	}
 	return runWorker(ctx, k)
+}
+
+// prepare retries a step of the boot for as long as it takes, but does not keep a roll waiting for long.
+func prepare(ctx context.Context, i *instance.Instance, name string, step func(context.Context) error) error {
+	began := time.Now()
+	return i.Until(ctx, name, func(ctx context.Context) error {
+		err := step(ctx)
+		if err != nil && i.Staged() && time.Since(began) > i.Patience {
+			i.Fail(err)
+		}
+		return err
+	})
 }
 
 func runWorker(ctx context.Context, k *kubelet) error {
@@ -100,13 +124,4 @@ func passes(ctx context.Context, k *kubelet, more func(context.Context) error) b
 	log.Print("the self-test has passed")
 	k.Report(func(r *control.Report) { r.Tested = true })
 	return true
-}
-
-func fetchAssets(ctx context.Context, i *instance.Instance, node revision.Node) error {
-	for _, a := range node.Assets() {
-		if _, err := i.Cache.Ensure(ctx, a); err != nil {
-			return err
-		}
-	}
-	return nil
 }

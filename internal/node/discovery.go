@@ -1,33 +1,32 @@
 package node
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"math/rand/v2"
+	"net"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/prusik-k8s/prusik/internal/fleet"
 	"github.com/prusik-k8s/prusik/internal/node/controlplane"
-	"github.com/prusik-k8s/prusik/internal/node/gossip"
 	"github.com/prusik-k8s/prusik/internal/node/hosts"
 	"github.com/prusik-k8s/prusik/internal/node/instance"
-	"github.com/prusik-k8s/prusik/internal/node/join"
 	"github.com/prusik-k8s/prusik/internal/revision"
+	"github.com/prusik-k8s/prusik/internal/wire"
 )
 
 const (
 	hostsFile = "/etc/hosts"
-	// namePatience is how long a staged worker looks for the API before it tells the roll to stop waiting.
-	namePatience = 12 * time.Second
 	// meetEvery heals a gossip that has split in two.
 	meetEvery = time.Minute
 )
 
-// findAPI returns once the API's name is in the hosts file, and keeps it there until ctx ends.
+// findAPI returns once the API's name resolves. Without DNS, it keeps the name in the hosts file until ctx ends.
 func findAPI(ctx context.Context, i *instance.Instance) error {
+	if i.Node.Cluster.Discovery == revision.ByDNS {
+		return prepare(ctx, i, "discovery", func(ctx context.Context) error { return resolveAPI(ctx, i) })
+	}
 	name, block := i.Node.Cluster.APIName, &hosts.Block{Path: hostsFile}
 	g := &gossiper{Instance: i}
 	refresh := func(ctx context.Context) error {
@@ -43,18 +42,57 @@ func findAPI(ctx context.Context, i *instance.Instance) error {
 		}
 		return nil
 	}
-	began := time.Now()
-	err := i.Until(ctx, "discovery", func(ctx context.Context) error {
-		err := refresh(ctx)
-		if err != nil && i.Staged() && time.Since(began) > namePatience {
-			i.Fail(err)
-		}
-		return err
-	})
+	err := prepare(ctx, i, "discovery", refresh)
 	if err == nil {
 		go i.Every(ctx, 500*time.Millisecond, "discovery", refresh)
 	}
 	return err
+}
+
+// resolveAPI checks that the name leads to the control plane as it is now. A record that was never
+// updated would seem to work, for as long as the instances that a roll holds pass connections on.
+func resolveAPI(ctx context.Context, i *instance.Instance) error {
+	name := i.Node.Cluster.APIName
+	instances, err := i.Cloud.ControlPlane(ctx)
+	if err != nil {
+		return err
+	}
+	servers := addressesOf(instances, true, revision.JoinPort)
+	// A resolver remembers for minutes that a name did not exist, so it is not asked before there is a control plane.
+	conn, err := wire.DialFirst(ctx, stringsOf(servers))
+	if err != nil {
+		return fmt.Errorf("no control-plane agent answers: %w", err)
+	}
+	_ = conn.Close()
+	resolved, err := net.DefaultResolver.LookupNetIP(ctx, "ip4", name+".")
+	if err != nil {
+		return fmt.Errorf("cannot resolve %s: %w", name, err)
+	}
+	for _, address := range resolved {
+		if slices.Contains(servers, netip.AddrPortFrom(address.Unmap(), revision.JoinPort)) {
+			return nil
+		}
+	}
+	return fmt.Errorf("cannot resolve %s to the control plane: it still has %v, so it has not been published again", name, resolved)
+}
+
+func stringsOf(addresses []netip.AddrPort) []string {
+	texts := make([]string, len(addresses))
+	for n, address := range addresses {
+		texts[n] = address.String()
+	}
+	return texts
+}
+
+// addressesOf returns those of the control plane, or of the workers, that run in their groups.
+func addressesOf(instances []fleet.Instance, controlPlane bool, port uint16) []netip.AddrPort {
+	var addresses []netip.AddrPort
+	for _, i := range instances {
+		if i.ControlPlane == controlPlane && i.InGroup && i.State == fleet.Running {
+			addresses = append(addresses, netip.AddrPortFrom(i.Address, port))
+		}
+	}
+	return addresses
 }
 
 // publishAPI keeps a control-plane instance's hosts file, and tells the gossip while it serves.
@@ -82,77 +120,4 @@ func publishAPI(ctx context.Context, cp *controlplane.ControlPlane) {
 		}
 		return nil
 	})
-}
-
-// gossiper is an instance's part in the gossip.
-type gossiper struct {
-	*instance.Instance
-	key  []byte
-	peer *gossip.Peer
-	met  time.Time
-}
-
-// api returns the published addresses, or says which link of the chain is broken.
-func (g *gossiper) api(ctx context.Context) ([]netip.Addr, error) {
-	if err := g.start(ctx); err != nil {
-		return nil, err
-	}
-	if len(g.peer.API()) == 0 || time.Since(g.met) > meetEvery {
-		if err := g.meet(ctx); err != nil && len(g.peer.API()) == 0 {
-			return nil, fmt.Errorf("gossip does not reach the control plane on port %d: %w", revision.GossipPort, err)
-		}
-	}
-	if addresses := g.peer.API(); len(addresses) > 0 {
-		return addresses, nil
-	}
-	return nil, errors.New("no control-plane instance publishes it")
-}
-
-// start gets the key, which a worker must prove its identity for, and listens.
-func (g *gossiper) start(ctx context.Context) (err error) {
-	if g.peer != nil {
-		return nil
-	}
-	if g.key == nil {
-		seeds, err := g.seeds(ctx)
-		for _, seed := range seeds {
-			if g.key, err = join.GossipKey(ctx, g.Instance, seed.Addr().String()); err == nil {
-				break
-			}
-		}
-		if g.key == nil {
-			return fmt.Errorf("no control-plane agent gives the gossip key: %w", cmp.Or(err, errors.New("there is none")))
-		}
-	}
-	g.peer, err = gossip.Start(g.ID, netip.AddrPortFrom(g.Address, revision.GossipPort), g.key)
-	return err
-}
-
-func (g *gossiper) meet(ctx context.Context) error {
-	g.met = time.Now()
-	seeds, err := g.seeds(ctx)
-	if err != nil {
-		return err
-	}
-	return g.peer.Meet(seeds)
-}
-
-// seeds returns whom to ask: the control plane's groups. A control-plane instance may be
-// the only one, so it also calls on a few workers.
-func (g *gossiper) seeds(ctx context.Context) ([]netip.AddrPort, error) {
-	instances, err := g.Cloud.Instances(ctx)
-	rand.Shuffle(len(instances), func(a, b int) { instances[a], instances[b] = instances[b], instances[a] })
-	pick := func(controlPlane bool) []netip.AddrPort {
-		var seeds []netip.AddrPort
-		for _, i := range instances {
-			if i.ControlPlane == controlPlane && i.InGroup && i.State == fleet.Running && i.ID != g.ID && len(seeds) < 5 {
-				seeds = append(seeds, netip.AddrPortFrom(i.Address, revision.GossipPort))
-			}
-		}
-		return seeds
-	}
-	if g.ControlPlane {
-		return append(pick(true), pick(false)...), err
-	}
-	return pick(true), err
 }

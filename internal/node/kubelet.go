@@ -120,6 +120,12 @@ func (k *kubelet) stop() {
 func (k *kubelet) kubeletCommand(node revision.Node, overrides ...string) (process.Command, error) {
 	program := node.Kubernetes.Kubelet
 	flags, err := k.Cloud.KubeletFlags(k.Node.Machine.FirstType())
+	if underSystemd() {
+		flags = append(flags, "cgroup-driver=systemd")
+	}
+	if plugin := node.Kubernetes.CredentialProvider; plugin.Name != "" {
+		flags = append(flags, "image-credential-provider-bin-dir="+k.Cache.Path(plugin))
+	}
 	flags = slices.DeleteFunc(flags, func(flag string) bool {
 		name, _, _ := strings.Cut(flag, "=")
 		return program.Flags[name] != nil

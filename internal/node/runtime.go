@@ -8,10 +8,10 @@ import (
 	"net"
 	"net/netip"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"time"
 
+	"golang.org/x/sys/unix"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/credentials/insecure"
@@ -26,7 +26,7 @@ import (
 
 const (
 	containerdConfig = revision.ConfigDir + "/containerd.toml"
-	registriesDir    = revision.ConfigDir + "/registries"
+	registriesDir    = "/etc/containerd/certs.d"
 	cniDir           = revision.ConfigDir + "/cni"
 )
 
@@ -54,11 +54,11 @@ func startRuntime(ctx context.Context, i *instance.Instance) (*containerRuntime,
 	config := fmt.Sprintf(`version = 2
 [plugins."io.containerd.grpc.v1.cri"]
   sandbox_image = %q
-  restrict_oom_score_adj = true
-  disable_apparmor = true
+  restrict_oom_score_adj = %t
+  containerd = {runtimes = {runc = {runtime_type = "io.containerd.runc.v2", options = {SystemdCgroup = %t}}}}
   cni = {bin_dir = %q, conf_dir = %q}
   registry = {config_path = %q}
-`, image.Pause, i.Cache.Path(assets.CNI), cniDir, registriesDir)
+`, image.Pause, !mayLowerOOMScores(), underSystemd(), i.Cache.Path(assets.CNI), cniDir, registriesDir)
 	err = instance.WriteFiles(map[string][]byte{
 		containerdConfig:                        []byte(config),
 		registriesDir + "/localhost/hosts.toml": fmt.Appendf(nil, "[host.%q]\n  capabilities = [\"pull\", \"resolve\"]\n", "http://"+registry),
@@ -78,6 +78,18 @@ func startRuntime(ctx context.Context, i *instance.Instance) (*containerRuntime,
 		Env: []string{"PATH=" + dir + ":" + i.Cache.Path(assets.Runc) + ":" + os.Getenv("PATH")},
 	}
 	return &containerRuntime{Instance: i, process: command.Supervise(ctx), cri: cri.NewRuntimeServiceClient(conn)}, nil
+}
+
+// underSystemd reports whether cgroups must be asked of systemd, which would otherwise fight over them.
+func underSystemd() bool {
+	_, err := os.Stat("/run/systemd/system")
+	return err == nil
+}
+
+// mayLowerOOMScores is false on a machine that is itself confined, where trying would fail every pod.
+func mayLowerOOMScores() bool {
+	held, _ := unix.PrctlRetInt(unix.PR_CAPBSET_READ, unix.CAP_SYS_RESOURCE, 0, 0, 0)
+	return held == 1
 }
 
 // await waits until containerd reports a condition.
@@ -107,9 +119,13 @@ func (r *containerRuntime) runContainer(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
+	parent := ""
+	if underSystemd() {
+		parent = "/system.slice"
+	}
 	sandbox, err := r.cri.RunPodSandbox(ctx, &cri.RunPodSandboxRequest{Config: &cri.PodSandboxConfig{
 		Metadata: &cri.PodSandboxMetadata{Name: "self-test", Namespace: "prusik", Uid: rand.Text()},
-		Linux: &cri.LinuxPodSandboxConfig{SecurityContext: &cri.LinuxSandboxSecurityContext{
+		Linux: &cri.LinuxPodSandboxConfig{CgroupParent: parent, SecurityContext: &cri.LinuxSandboxSecurityContext{
 			NamespaceOptions: &cri.NamespaceOption{Network: cri.NamespaceMode_NODE},
 		}},
 	}})
@@ -136,13 +152,10 @@ func (r *containerRuntime) connectPods(ctx context.Context, pods netip.Prefix) e
 		return err
 	}
 	rule := []string{"POSTROUTING", "-w", "-t", "nat", "-s", pods.String(), "!", "-d", r.Node.Cluster.NonMasquerade.String(), "-j", "MASQUERADE"}
-	if exec.CommandContext(ctx, "iptables", append([]string{"-C"}, rule...)...).Run() != nil {
-		if output, err := exec.CommandContext(ctx, "iptables", append([]string{"-A"}, rule...)...).CombinedOutput(); err != nil {
-			return fmt.Errorf("masquerading pods: %w: %s", err, output)
+	if process.Tool(ctx, "iptables", append([]string{"-C"}, rule...)...) != nil {
+		if err := process.Tool(ctx, "iptables", append([]string{"-A"}, rule...)...); err != nil {
+			return fmt.Errorf("masquerading pods: %w", err)
 		}
-	}
-	if err := r.Cloud.Route(ctx, pods); err != nil {
-		return fmt.Errorf("routing %s to this instance: %w", pods, err)
 	}
 	return r.await(ctx, cri.NetworkReady)
 }

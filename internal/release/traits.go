@@ -23,6 +23,10 @@ var (
 	EndpointSlices = since(21)
 	PolicyV1       = since(21)
 	EvictionV1     = since(22)
+	// ExternalCloud lets a Node be named after its instance, and a controller in a pod speak for AWS.
+	ExternalCloud = since(23)
+	// CredentialPlugins are the kubelet's only way to ECR.
+	CredentialPlugins = since(27)
 	// WatchGrace lets a stopping API server end its watches, which otherwise hold it for a minute.
 	WatchGrace = since(27)
 	// WideSkew lets kubelets lag three minors, not two.
@@ -40,4 +44,11 @@ func (v Version) Has(t Trait) bool { return t.first <= v.Minor && v.Minor <= t.l
 func (v Version) MayLag(apiMinor int) bool {
 	lag := apiMinor - v.Minor
 	return lag >= 0 && (lag <= 2 || lag == 3 && Version{Minor: apiMinor}.Has(WideSkew))
+}
+
+// CloudController returns the release of AWS's cloud controller for a version that has ExternalCloud.
+// It is of the minor before, since it is rolled out while the API servers still behave as that.
+func (v Version) CloudController() Version {
+	patches := map[int]int{22: 7, 23: 6, 24: 4, 25: 15, 26: 11, 27: 10, 28: 11, 29: 8, 30: 4, 31: 2}
+	return Version{Minor: v.Minor - 1, Patch: patches[v.Minor-1]}
 }

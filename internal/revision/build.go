@@ -20,9 +20,16 @@ import (
 type Inputs struct {
 	Version release.Version
 	Trust   pki.Trust
+	// Machines holds what each group launches, and Software what runs on each architecture.
+	Machines map[string]Machine
+	Software map[string]Software
+}
+
+// Software is the programs for one architecture.
+type Software struct {
 	Agent   asset.Asset
 	Runtime Runtime
-	// Kubernetes holds the programs of Version, by name.
+	// Kubernetes holds the programs of the version, by name.
 	Kubernetes map[string]asset.Asset
 }
 
@@ -41,15 +48,13 @@ func Build(set *manifest.Set, in Inputs) (Bundle, error) {
 		DNSDomain: cluster.DNSDomain, DNSAddress: cluster.DNSAddress(),
 		DNSImage: image.DNS, PolicyV1: in.Version.Has(release.PolicyV1),
 		CPURequest: spec.KubeDNS.CPURequest, MemoryRequest: spec.KubeDNS.MemoryRequest, MemoryLimit: spec.KubeDNS.MemoryLimit,
+		AWS: awsAddons(set.Cluster, in.Version),
 	})
 	if err != nil {
 		return Bundle{}, fmt.Errorf("rendering the add-ons: %w", err)
 	}
 	b := Bundle{Nodes: map[string]Node{}, Addons: Addons{Objects: objects}}
 	b.Revision = Revision{Version: in.Version, Addons: b.Addons.ID(), Manifest: string(set.Marshal())}
-	for _, s := range spec.Subnets {
-		b.Revision.Network.Subnets = append(b.Revision.Network.Subnets, Subnet{Name: s.Name, Zone: s.Zone, CIDR: s.CIDR})
-	}
 	for _, g := range set.Groups {
 		node, err := buildNode(spec, cluster, g, in)
 		if err != nil {
@@ -58,7 +63,7 @@ func Build(set *manifest.Set, in Inputs) (Bundle, error) {
 		id := node.ID()
 		b.Nodes[id] = node
 		b.Revision.Groups = append(b.Revision.Groups, Group{
-			Name: g.Metadata.Name, ControlPlane: node.ControlPlane != nil, Node: id, Version: in.Version,
+			Name: g.Metadata.Name, ControlPlane: node.ControlPlane != nil, Bastion: node.Bastion, Node: id, Version: node.Kubernetes.Version,
 			Min: g.Spec.MinSize, Max: g.Spec.MaxSize, Subnets: g.Spec.Subnets,
 			MaxSurge:       cmp.Or(g.Spec.RollingUpdate.MaxSurge, spec.RollingUpdate.MaxSurge),
 			MaxUnavailable: cmp.Or(g.Spec.RollingUpdate.MaxUnavailable, spec.RollingUpdate.MaxUnavailable),
@@ -78,49 +83,87 @@ func clusterOf(c *manifest.Cluster, trust pki.Trust) Cluster {
 		DNSDomain: c.Spec.ClusterDNSDomain, Pods: c.Spec.PodCIDR,
 		Services: c.Spec.ServiceClusterIPRange, NonMasquerade: c.Spec.NonMasqueradeCIDR,
 	}
-	if c.Gossip() {
+	if c.Spec.CloudProvider != manifest.CloudLocal { // local instances download nothing
+		cluster.Mirror = c.Spec.Assets.FileRepository
+	}
+	switch balancer := c.Spec.API.LoadBalancer; {
+	case c.Gossip():
 		cluster.Discovery = ByGossip
+	case c.Spec.CloudProvider == manifest.CloudLocal || c.Spec.Topology.DNS.Type == manifest.DNSNone:
+	case balancer == nil || !balancer.UseForInternalAPI:
+		cluster.Discovery = ByDNS
 	}
 	return cluster
 }
 
 func buildNode(spec manifest.ClusterSpec, cluster Cluster, g *manifest.InstanceGroup, in Inputs) (Node, error) {
-	var errs []error
-	program := func(name string, r recipe, blocks ...manifest.Flags) Program {
-		flags, err := r.flags(blocks...)
-		errs = append(errs, err)
-		return Program{Asset: in.Kubernetes[name], Flags: flags}
+	node := Node{Cluster: cluster, Group: g.Name(), Machine: in.Machines[g.Name()], Bastion: g.Spec.Role == manifest.RoleBastion}
+	for _, part := range g.Spec.AdditionalUserData {
+		node.UserData = append(node.UserData, UserData(part))
 	}
-	v := in.Version
-	node := Node{
-		Cluster: cluster, Group: g.Metadata.Name, Agent: in.Agent, Runtime: in.Runtime,
-		Machine: Machine{Image: g.Spec.Image, Type: g.Spec.MachineType},
+	if node.Bastion {
+		node.Cluster = Cluster{Name: cluster.Name}
+		return node, nil
 	}
-	node.Labels, node.Taints = labelsAndTaints(v, g)
+	b := builder{spec: spec, version: in.Version, software: in.Software[node.Machine.Arch]}
+	node.Agent, node.Runtime = b.software.Agent, b.software.Runtime
+	node.Labels, node.Taints = labelsAndTaints(in.Version, g)
 	kubelet := []manifest.Flags{spec.Kubelet, g.Spec.Kubelet}
 	if g.Spec.Role == manifest.RoleControlPlane {
-		kubelet = slices.Insert(kubelet, 1, spec.MasterKubelet)
-		node.ControlPlane = &ControlPlane{
-			EtcdVersion: etcd.Version,
-			APIServer:   program(asset.KubeAPIServer, apiServerRecipe(v, cluster, spec.Authorization.AlwaysAllow == nil), spec.KubeAPIServer),
-			Controllers: program(asset.KubeControllerManager, controllersRecipe(v, cluster), spec.KubeControllerManager),
-			Scheduler:   program(asset.KubeScheduler, schedulerRecipe(v), spec.KubeScheduler),
-			Hosts:       apiHosts(spec, cluster),
-		}
+		node.ControlPlane = b.controlPlane(cluster)
+		kubelet = []manifest.Flags{b.reservation(), spec.Kubelet, spec.MasterKubelet, g.Spec.Kubelet}
 	}
-	node.Kubernetes = Kubernetes{
-		Version:       v,
-		Kubelet:       program(asset.Kubelet, kubeletRecipe(v), kubelet...),
-		KubeletConfig: kubeletConfig(v, cluster),
-		Proxy:         program(asset.KubeProxy, proxyRecipe(cluster), spec.KubeProxy),
+	node.Kubernetes = b.kubernetes(cluster, kubelet)
+	var err error
+	node.Custom, err = customOf(spec, g.Spec)
+	return node, errors.Join(append(b.errs, err)...)
+}
+
+// builder makes the programs of one node, and collects what is wrong with the manifest's flags.
+type builder struct {
+	spec     manifest.ClusterSpec
+	version  release.Version
+	software Software
+	errs     []error
+}
+
+func (b *builder) program(name string, r recipe, blocks ...manifest.Flags) Program {
+	flags, err := r.flags(blocks...)
+	b.errs = append(b.errs, err)
+	return Program{Asset: b.software.Kubernetes[name], Flags: flags}
+}
+
+func (b *builder) controlPlane(cluster Cluster) *ControlPlane {
+	cp := &ControlPlane{
+		EtcdVersion: etcd.Version,
+		APIServer:   b.program(asset.KubeAPIServer, apiServerRecipe(b.version, cluster, b.spec.Authorization.AlwaysAllow == nil), b.spec.KubeAPIServer),
+		Controllers: b.program(asset.KubeControllerManager, controllersRecipe(b.version, cluster), b.spec.KubeControllerManager),
+		Scheduler:   b.program(asset.KubeScheduler, schedulerRecipe(b.version), b.spec.KubeScheduler),
+		Hosts:       apiHosts(b.spec, cluster),
 	}
-	if err := errors.Join(errs...); err != nil {
-		return Node{}, err
+	if cp.APIServer.Flags != nil {
+		withNodeRestriction(cp.APIServer.Flags)
 	}
-	if node.ControlPlane != nil {
-		withNodeRestriction(node.ControlPlane.APIServer.Flags)
+	return cp
+}
+
+func (b *builder) kubernetes(cluster Cluster, kubelet []manifest.Flags) Kubernetes {
+	local := b.spec.CloudProvider == manifest.CloudLocal
+	return Kubernetes{
+		Version:            b.version,
+		Kubelet:            b.program(asset.Kubelet, kubeletRecipe(b.version, !local), kubelet...),
+		KubeletConfig:      kubeletConfig(b.version, cluster, local),
+		Proxy:              b.program(asset.KubeProxy, proxyRecipe(cluster, local), b.spec.KubeProxy),
+		CredentialProvider: b.software.Kubernetes[asset.ECRCredentialProvider],
 	}
-	return node, nil
+}
+
+func (b *builder) reservation() manifest.Flags {
+	reserved, err := etcdReservation(b.spec.EtcdClusters)
+	if b.errs = append(b.errs, err); reserved == "" || b.spec.CloudProvider == manifest.CloudLocal {
+		return nil
+	}
+	return manifest.Flags{"kube-reserved": {reserved}}
 }
 
 func apiHosts(spec manifest.ClusterSpec, c Cluster) []string {

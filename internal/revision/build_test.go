@@ -32,9 +32,13 @@ func build(t *testing.T, minor int, edits ...string) (Bundle, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	in := Inputs{Version: release.Version{Minor: minor}, Kubernetes: map[string]asset.Asset{}}
+	programs := map[string]asset.Asset{}
+	in := Inputs{Version: release.Version{Minor: minor}, Machines: map[string]Machine{}, Software: map[string]Software{"": {Kubernetes: programs}}}
+	for _, g := range objects.Groups {
+		in.Machines[g.Name()] = Machine{Image: g.Spec.Image, Type: g.Spec.MachineType}
+	}
 	for _, name := range []string{asset.KubeAPIServer, asset.KubeControllerManager, asset.KubeScheduler, asset.Kubelet, asset.KubeProxy} {
-		in.Kubernetes[name] = asset.Asset{Name: name}
+		programs[name] = asset.Asset{Name: name}
 	}
 	return Build(sets["a.k8s.local"], in)
 }

@@ -37,6 +37,7 @@ func (n Node) facts() map[string]string {
 		"runc":                  build(n.Runtime.Runc.Version, n.Runtime.Runc.SHA256),
 		"cni-plugins":           build(n.Runtime.CNI.Version, n.Runtime.CNI.SHA256),
 		"built-in images":       build("", n.Runtime.Images.SHA256),
+		"fileRepository":        n.Cluster.Mirror,
 		"discovery":             string(n.Cluster.Discovery),
 		"masterInternalName":    n.Cluster.APIName,
 		"clusterDNSDomain":      n.Cluster.DNSDomain,
@@ -45,6 +46,10 @@ func (n Node) facts() map[string]string {
 		"nonMasqueradeCIDR":     n.Cluster.NonMasquerade.String(),
 	}
 	maps.Copy(facts, n.Machine.EC2.facts())
+	maps.Copy(facts, n.Custom.facts())
+	for _, part := range n.UserData {
+		facts["user data "+part.Name] = hash(part)[:8]
+	}
 	for key, value := range n.Labels {
 		facts["label "+key] = fmt.Sprintf("%q", value)
 	}

@@ -170,7 +170,7 @@ func schedulerRecipe(v release.Version) recipe {
 	return electedRecipe("kubeScheduler", asset.KubeScheduler, v.Has(release.InsecureSchedulerPort))
 }
 
-func kubeletRecipe(v release.Version) recipe {
+func kubeletRecipe(v release.Version, aws bool) recipe {
 	r := recipe{
 		block: "kubelet",
 		wiring: map[string]string{
@@ -183,18 +183,23 @@ func kubeletRecipe(v release.Version) recipe {
 	if v.Has(release.Dockershim) {
 		r.wiring["container-runtime"] = "remote"
 	}
+	if aws && v.Has(release.ExternalCloud) {
+		r.wiring["cloud-provider"] = "external"
+	}
+	if aws && v.Has(release.CredentialPlugins) {
+		r.wiring["image-credential-provider-config"], r.wiring["image-credential-provider-bin-dir"] = CredentialProviderFile, ""
+	}
 	return r
 }
 
-func proxyRecipe(c Cluster) recipe {
-	return recipe{
-		block: "kubeProxy",
-		wiring: map[string]string{
-			"hostname-override": "",
-			"kubeconfig":        Kubeconfig(asset.KubeProxy),
-			// The size of the connection table is the host's, which local instances must leave alone.
-			"conntrack-max-per-core": "0",
-		},
+func proxyRecipe(c Cluster, local bool) recipe {
+	r := recipe{
+		block:    "kubeProxy",
+		wiring:   map[string]string{"hostname-override": "", "kubeconfig": Kubeconfig(asset.KubeProxy)},
 		defaults: map[string]string{"cluster-cidr": c.Pods.String(), "proxy-mode": "iptables"},
 	}
+	if local { // the size of the connection table is the host's
+		r.wiring["conntrack-max-per-core"] = "0"
+	}
+	return r
 }

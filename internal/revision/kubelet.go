@@ -9,7 +9,7 @@ import (
 )
 
 // kubeletConfig returns the kubelet's configuration file.
-func kubeletConfig(v release.Version, c Cluster) string {
+func kubeletConfig(v release.Version, c Cluster, local bool) string {
 	config := fmt.Sprintf(`apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
 authentication:
@@ -22,12 +22,9 @@ tlsPrivateKeyFile: %[2]s
 clusterDomain: %q
 clusterDNS: [%q]
 `, CAFile, KubeletServerFile, c.DNSDomain, c.DNSAddress())
-	// A local instance sees the host's disk and swap, and must not act on them.
-	config += `cgroupDriver: cgroupfs
-failSwapOn: false
-imageGCHighThresholdPercent: 100
-evictionHard: {memory.available: 100Mi}
-`
+	if local { // it sees the host's disk and swap, and must not act on them
+		config += "failSwapOn: false\nimageGCHighThresholdPercent: 100\nevictionHard: {memory.available: 100Mi}\n"
+	}
 	if v.Has(release.SlowReady) {
 		config += "nodeStatusUpdateFrequency: 2s\n"
 	}

@@ -22,10 +22,11 @@ const (
 const (
 	ConfigDir = "/etc/prusik"
 
-	CAFile            = ConfigDir + "/ca.crt"
-	KubeletConfigFile = ConfigDir + "/kubelet.yaml"
-	KubeletServerFile = ConfigDir + "/kubelet-server.pem"
-	ContainerdSocket  = "/run/containerd/containerd.sock"
+	CAFile                 = ConfigDir + "/ca.crt"
+	KubeletConfigFile      = ConfigDir + "/kubelet.yaml"
+	KubeletServerFile      = ConfigDir + "/kubelet-server.pem"
+	CredentialProviderFile = ConfigDir + "/credential-provider.yaml"
+	ContainerdSocket       = "/run/containerd/containerd.sock"
 
 	CAKeyFile          = ConfigDir + "/ca.key"
 	APIServerFile      = ConfigDir + "/apiserver.pem"

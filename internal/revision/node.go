@@ -31,6 +31,7 @@ type Node struct {
 	Kubernetes Kubernetes        `json:"kubernetes"`
 	Labels     map[string]string `json:"labels"`
 	Taints     []manifest.Taint  `json:"taints,omitempty"`
+	Custom     Custom            `json:"custom,omitzero"`
 	// Bastion instances run no agent. Of their revision, only Cluster, Group, Machine and UserData count.
 	Bastion bool `json:"bastion,omitempty"`
 	// UserData is the manifest's additionalUserData.
@@ -44,8 +45,10 @@ type Cluster struct {
 	Name  string    `json:"name"`
 	Trust pki.Trust `json:"trust"`
 	// APIName is the name under which instances reach the API.
-	APIName       string       `json:"apiName"`
-	Discovery     Discovery    `json:"discovery"`
+	APIName   string    `json:"apiName"`
+	Discovery Discovery `json:"discovery"`
+	// Mirror is where instances download assets from, if not from upstream.
+	Mirror        string       `json:"mirror,omitempty"`
 	DNSDomain     string       `json:"dnsDomain"`
 	Pods          netip.Prefix `json:"pods"`
 	Services      netip.Prefix `json:"services"`
@@ -85,6 +88,8 @@ type Kubernetes struct {
 	// KubeletConfig is the text of the kubelet's configuration file. Flags win over it.
 	KubeletConfig string  `json:"kubeletConfig"`
 	Proxy         Program `json:"proxy"`
+	// CredentialProvider gets the kubelet into the cloud's registry, where one is needed.
+	CredentialProvider asset.Asset `json:"credentialProvider,omitzero"`
 }
 
 // ControlPlane is what only control-plane instances run.
@@ -115,9 +120,15 @@ func (n Node) Programs() []Program {
 	return programs
 }
 
-// Assets returns every asset that an instance needs in order to boot.
+// Assets returns every asset that an instance needs in order to boot, the agent first.
 func (n Node) Assets() []asset.Asset {
+	if n.Bastion {
+		return nil
+	}
 	assets := []asset.Asset{n.Agent, n.Runtime.Containerd, n.Runtime.Runc, n.Runtime.CNI, n.Runtime.Images}
+	if plugin := n.Kubernetes.CredentialProvider; plugin.Name != "" {
+		assets = append(assets, plugin)
+	}
 	for _, p := range n.Programs() {
 		assets = append(assets, p.Asset)
 	}

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"net/netip"
 	"slices"
 
 	"github.com/prusik-k8s/prusik/internal/manifest"
@@ -17,7 +16,6 @@ import (
 type Revision struct {
 	// Version is the control plane's.
 	Version release.Version `json:"version"`
-	Network Network         `json:"network"`
 	Groups  []Group         `json:"groups"`
 	// Addons names the Addons.
 	Addons string `json:"addons"`
@@ -25,22 +23,12 @@ type Revision struct {
 	Manifest string `json:"manifest"`
 }
 
-// Network is what a provider builds around the instances.
-type Network struct {
-	Subnets []Subnet `json:"subnets"`
-}
-
-// Subnet is a range of addresses in one zone.
-type Subnet struct {
-	Name string       `json:"name"`
-	Zone string       `json:"zone"`
-	CIDR netip.Prefix `json:"cidr"`
-}
-
 // Group is an instance group. What is here, outside Node, changes without replacing instances.
 type Group struct {
 	Name         string `json:"name"`
 	ControlPlane bool   `json:"controlPlane,omitempty"`
+	// A bastion runs no Kubernetes, and has no Version.
+	Bastion bool `json:"bastion,omitempty"`
 	// Node names what the group's instances run, and Version repeats its Kubernetes version.
 	Node           string           `json:"node"`
 	Version        release.Version  `json:"version"`
@@ -92,7 +80,7 @@ func (r Revision) Holding(proven Revision, hold func(Group) bool) Revision {
 	return mixed
 }
 
-func hash[T Revision | Node | Addons](content T) string {
+func hash[T any](content T) string {
 	text, err := json.Marshal(content)
 	if err != nil {
 		panic(err) // these types hold only plain data

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/version"
 
+	"github.com/prusik-k8s/prusik/internal/fleet"
 	"github.com/prusik-k8s/prusik/internal/harness"
 )
 
@@ -83,7 +84,7 @@ func (c *cluster) wantCleanEtcd(instances []instance) {
 	c.Helper()
 	seats := slices.DeleteFunc(slices.Clone(instances), func(i instance) bool { return !strings.HasPrefix(i.InstanceGroup, "control-plane") })
 	for _, i := range seats {
-		for n, view := range must(c.files.Report(i.ID).Read(c.Context())).Etcd {
+		for n, view := range must(c.files.Report(fleet.Instance{ID: i.ID, ControlPlane: true}).Read(c.Context())).Etcd {
 			if !view.Healthy || len(view.Voters) != len(seats) || len(view.Learners) > 0 {
 				c.Errorf("etcd cluster %d on %s is %+v, want %d voters and no learner", n, i.ID, view, len(seats))
 			}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/prusik-k8s/prusik/internal/control"
+	"github.com/prusik-k8s/prusik/internal/fleet"
 	"github.com/prusik-k8s/prusik/internal/harness"
 )
 
@@ -72,7 +73,7 @@ func TestControlPlaneGrowsToThree(t *testing.T) {
 	c.prusik("replace --force -f", c.file("three.yaml", three.Manifest()))
 	c.prusik("reconcile cluster --yes")
 	c.wantNoFailure(c.wantWhole(oldVersion, oldVersion))
-	if voters := must(c.files.Report(c.instances(seat)[0].ID).Read(t.Context())).Etcd[0].Voters; len(voters) != 3 {
+	if voters := must(c.files.Report(fleet.Instance{ID: c.instances(seat)[0].ID, ControlPlane: true}).Read(t.Context())).Etcd[0].Voters; len(voters) != 3 {
 		t.Errorf("the voters are %v", voters)
 	}
 }

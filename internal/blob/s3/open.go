@@ -35,6 +35,11 @@ func Open(ctx context.Context, bucket, prefix string) (blob.Bucket, error) {
 	return blob.Prefixed(&objects{client: client, bucket: bucket}, prefix), nil
 }
 
+// In is Open for a caller that has its own credentials and knows the bucket's region.
+func In(cfg aws.Config, bucket, prefix string) blob.Bucket {
+	return blob.Prefixed(&objects{client: s3.NewFromConfig(cfg, tune), bucket: bucket}, prefix)
+}
+
 func connect(ctx context.Context, bucket string) (*s3.Client, error) {
 	load := []func(*config.LoadOptions) error{config.WithDefaultRegion(fallbackRegion)}
 	if os.Getenv("PRUSIK_OFFLINE") == "1" {

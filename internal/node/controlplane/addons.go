@@ -43,7 +43,7 @@ func (a *addons) reconcile(ctx context.Context) error {
 		a.retry = time.Now().Add(5 * time.Second)
 		a.Report(func(r *control.Report) { r.Addons = control.Result{ID: id, Error: err.Error()} })
 	default:
-		a.retry = time.Now().Add(2 * tick)
+		a.retry = time.Now().Add(2 * a.Poll)
 	}
 	return err
 }

@@ -86,8 +86,14 @@ func (c *ControlPlane) Run(ctx context.Context) {
 	go c.Every(ctx, tick, "API server", (&servers{ControlPlane: c}).reconcile)
 	go c.Every(ctx, tick, "backup", (&backups{ControlPlane: c}).reconcile)
 	go c.Every(ctx, tick, "add-ons", (&addons{ControlPlane: c}).reconcile)
-	go c.Every(ctx, tick, "endpoints", c.whileServing(10*time.Second, c.publishEndpoint))
-	go c.Every(ctx, tick, "nodes", c.whileServing(10*time.Second, c.tendNodes))
+	go c.Every(ctx, tick, "endpoints", c.onChange(c.Serving, 10*time.Second, c.publishEndpoint))
+	go c.Every(ctx, tick, "nodes", c.onChange(c.Serving, 10*time.Second, c.tendNodes))
+	go c.Every(ctx, 10*c.Poll, "routes", c.onChange(c.members[0].Leads, time.Minute, c.tendRoutes))
+	if c.Node.Cluster.Discovery == revision.ByDNS {
+		// From the order, not from readiness: a name takes longer to spread than an API server to start.
+		ordered := func() bool { return slices.Contains(c.servingAddresses(), c.Address) }
+		go c.Every(ctx, tick, "DNS", c.onChange(ordered, 10*time.Minute, c.namePublisher()))
+	}
 	c.SetProblem("join server", c.serveJoins(ctx))
 }
 
@@ -130,20 +136,28 @@ func (c *ControlPlane) listPeers(ctx context.Context) error {
 	return err
 }
 
-// servingPeers returns the addresses of the instances that are ordered to serve, this one included.
-func (c *ControlPlane) servingPeers() []netip.Addr {
+// servingPeers returns the instances that are ordered to serve, this one included.
+func (c *ControlPlane) servingPeers() []fleet.Instance {
 	orders := c.Orders()
-	var addresses []netip.Addr
+	var serving []fleet.Instance
 	for _, peer := range c.Peers() {
 		if duty := orders.Member(peer.Volume); duty != nil && duty.Serve {
-			addresses = append(addresses, peer.Address)
+			serving = append(serving, peer)
 		}
+	}
+	return serving
+}
+
+func (c *ControlPlane) servingAddresses() []netip.Addr {
+	var addresses []netip.Addr
+	for _, peer := range c.servingPeers() {
+		addresses = append(addresses, peer.Address)
 	}
 	return addresses
 }
 
 func (c *ControlPlane) otherServers() []netip.Addr {
-	return slices.DeleteFunc(c.servingPeers(), func(a netip.Addr) bool { return a == c.Address })
+	return slices.DeleteFunc(c.servingAddresses(), func(a netip.Addr) bool { return a == c.Address })
 }
 
 // attach takes the volume that the instance was launched for, or else that of a voter of its group
@@ -180,15 +194,15 @@ func voterVolumes(orders control.Orders, group string) []string {
 	return volumes
 }
 
-// whileServing makes a job run when the orders or the instances have changed, after it has failed,
-// and otherwise at an interval.
-func (c *ControlPlane) whileServing(interval time.Duration, job func(context.Context) error) func(context.Context) error {
+// onChange makes a job run when the orders or the instances have changed, after it has failed,
+// and otherwise at an interval, all of it only while it is this instance's to do.
+func (c *ControlPlane) onChange(ours func() bool, interval time.Duration, job func(context.Context) error) func(context.Context) error {
 	var seq uint64
 	var peers []fleet.Instance
 	var due time.Time
 	var failure error
 	return func(ctx context.Context) error {
-		if !c.Serving() {
+		if !ours() {
 			due = time.Time{}
 			return nil
 		}
@@ -199,7 +213,7 @@ func (c *ControlPlane) whileServing(interval time.Duration, job func(context.Con
 		ctx, cancel := context.WithTimeout(ctx, time.Minute)
 		defer cancel()
 		if failure = job(ctx); failure != nil {
-			due = time.Now().Add(3 * tick)
+			due = time.Now().Add(3 * c.Poll)
 		}
 		return failure
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/netip"
 	"slices"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -79,4 +80,22 @@ func (c *ControlPlane) publishSlice(ctx context.Context, addresses []string) err
 		_, err = client.Update(ctx, slice, metav1.UpdateOptions{})
 	}
 	return err
+}
+
+// namePublisher returns the job that keeps the API's name in the cloud's DNS. It spares that the calls
+// which would change nothing, since an account may make only a few a second.
+func (c *ControlPlane) namePublisher() func(context.Context) error {
+	var published []netip.Addr
+	var at time.Time
+	return func(ctx context.Context) error {
+		addresses := c.servingAddresses()
+		if slices.Equal(addresses, published) && time.Since(at) < 5*time.Minute {
+			return nil
+		}
+		err := c.Cloud.Publish(ctx, c.Node.Cluster.APIName, c.servingPeers())
+		if published, at = addresses, time.Now(); err != nil {
+			published = nil
+		}
+		return err
+	}
 }

@@ -56,3 +56,7 @@ func (c *ControlPlane) deleteIfGone(ctx context.Context, name string) error {
 func lists(instances []fleet.Instance, id string) bool {
 	return slices.ContainsFunc(instances, func(i fleet.Instance) bool { return i.ID == id })
 }
+
+func (c *ControlPlane) tendRoutes(ctx context.Context) error {
+	return c.Cloud.TendRoutes(ctx, c.Node.Cluster.Pods)
+}

@@ -35,11 +35,8 @@ func (m *Member) look(ctx context.Context) (view, error) {
 	if err != nil {
 		return view{}, fmt.Errorf("member %s does not answer; it may be waiting for a quorum", m.name)
 	}
-	if status.Leader == 0 {
-		return view{}, fmt.Errorf("member %s has no leader", m.name)
-	}
 	v := view{self: status.Header.MemberId, index: status.RaftIndex}
-	v.Healthy, v.Leader, v.Term = true, status.Leader == v.self, status.RaftTerm
+	v.Healthy, v.Leader, v.Term = status.Leader != 0, status.Leader == v.self, status.RaftTerm
 	if status.IsLearner {
 		v.Learners = []string{m.Volume} // it may not be asked for more
 		return v, nil

@@ -90,6 +90,9 @@ func (m *Member) step(ctx context.Context, orders control.Orders) (control.EtcdV
 	if err != nil {
 		return control.EtcdView{}, err
 	}
+	if !view.Healthy {
+		return view.EtcdView, fmt.Errorf("member %s has no leader", m.name)
+	}
 	if err := m.recordFounding(ctx, orders.Origin); err != nil {
 		return control.EtcdView{}, err
 	}

@@ -52,10 +52,10 @@ func Open(ctx context.Context, cloud Cloud) (*Instance, error) {
 
 // follow polls the orders. A worker needs them only until it is in its group.
 func (i *Instance) follow(ctx context.Context) {
-	for i.ControlPlane || i.Staged() {
+	for round := 1; i.ControlPlane || i.Staged(); round++ {
 		_, err := i.FreshOrders(ctx)
 		i.SetProblem("orders", err)
-		if i.Staged() {
+		if i.Staged() && round%10 == 0 { // a cloud limits its calls far below what its store takes
 			if self, err := i.Cloud.Self(ctx); err == nil {
 				i.inGroup.Store(self.InGroup)
 			}

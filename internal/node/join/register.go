@@ -62,6 +62,9 @@ func (s Server) create(ctx context.Context, caller fleet.Instance) (*v1.Node, er
 	for _, t := range r.Taints {
 		node.Spec.Taints = append(node.Spec.Taints, v1.Taint{Key: t.Key, Value: t.Value, Effect: v1.TaintEffect(t.Effect)})
 	}
+	if r.Kubernetes.Kubelet.Flags["cloud-provider"] != nil { // the kubelet would add it, if it made the Node
+		node.Spec.Taints = append(node.Spec.Taints, v1.Taint{Key: control.UninitializedTaint, Value: "true", Effect: v1.TaintEffectNoSchedule})
+	}
 	if slices.Contains(orders.Joining, caller.ID) {
 		// The label dates the taint, so that an agent with older orders leaves it alone.
 		node.Labels[control.UnprovenTaint] = strconv.FormatUint(orders.Seq, 10)

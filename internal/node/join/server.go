@@ -18,7 +18,7 @@ import (
 
 // Server admits instances. What a caller gets follows from who the cloud says it is, never from what it asks for.
 type Server struct {
-	Cloud instance.Cloud
+	Cloud instance.Privileged
 	Keys  pki.Keys
 	Nodes corev1.NodeInterface
 	// Orders returns the orders as they are now.
@@ -48,6 +48,9 @@ func (s Server) join(ctx context.Context, request Request) (Grant, error) {
 	pods, err := s.register(ctx, caller)
 	if err != nil {
 		return Grant{}, err
+	}
+	if err := s.Cloud.Route(ctx, caller.ID, pods); err != nil {
+		return Grant{}, fmt.Errorf("routing %s to %s: %w", pods, caller.ID, err)
 	}
 	name := "system:node:" + caller.ID
 	grant := Grant{Pods: pods}

@@ -6,6 +6,7 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 	"testing"
@@ -25,7 +26,7 @@ import (
 
 // cloud vouches for one instance, whose proof is the digest itself.
 type cloud struct {
-	instance.Cloud
+	instance.Privileged
 	caller fleet.Instance
 }
 
@@ -36,7 +37,8 @@ func (c cloud) Verify(_ context.Context, proof string, digest []byte) (fleet.Ins
 	return c.caller, nil
 }
 
-func (cloud) ProviderID(i fleet.Instance) string { return i.ID }
+func (cloud) Route(context.Context, string, netip.Prefix) error { return nil }
+func (cloud) ProviderID(i fleet.Instance) string                { return i.ID }
 
 type nodes struct {
 	corev1.NodeInterface

@@ -185,3 +185,11 @@ func (t *tail) lastWords() string {
 	}
 	return fmt.Sprintf("%.600s", last)
 }
+
+// Tool runs one of the image's own programs. An error quotes what it printed.
+func Tool(ctx context.Context, name string, args ...string) error {
+	if output, err := exec.CommandContext(ctx, name, args...).CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w: %s", name, err, bytes.TrimSpace(output))
+	}
+	return nil
+}

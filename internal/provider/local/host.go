@@ -16,7 +16,6 @@ import (
 	"github.com/prusik-k8s/prusik/internal/provider"
 	"github.com/prusik-k8s/prusik/internal/provider/local/api"
 	"github.com/prusik-k8s/prusik/internal/provider/local/cgroup"
-	"github.com/prusik-k8s/prusik/internal/revision"
 	"github.com/prusik-k8s/prusik/internal/wire"
 )
 
@@ -40,21 +39,8 @@ func CheckHost() error {
 	return nil
 }
 
-// Check implements provider.Provider.
-func (p *Provider) Check(_ context.Context, node revision.Node) error {
-	if _, err := api.CapacityOf(node.Machine.FirstType()); err != nil {
-		return err
-	}
-	_, err := api.ImageDir(node.Machine.Image)
-	return err
-}
-
-// Prepare implements provider.Provider. It starts the daemon if none is running.
-func (p *Provider) Prepare(ctx context.Context, network revision.Network) error {
-	err := do(ctx, p, api.Prepare, network)
-	if !errors.Is(err, provider.ErrAbsent) {
-		return err
-	}
+// start returns once a new daemon answers.
+func (p *Provider) start(ctx context.Context) error {
 	exited, err := p.startDaemon()
 	if err != nil {
 		return fmt.Errorf("starting the local cloud: %w", err)
@@ -62,7 +48,7 @@ func (p *Provider) Prepare(ctx context.Context, network revision.Network) error 
 	ctx, cancel := context.WithTimeout(ctx, daemonPatience)
 	defer cancel()
 	for {
-		if err := do(ctx, p, api.Prepare, network); !errors.Is(err, provider.ErrAbsent) {
+		if _, err := p.Endpoint(ctx); !errors.Is(err, provider.ErrAbsent) {
 			return err
 		}
 		select {
@@ -106,9 +92,9 @@ func (p *Provider) startDaemon() (exited <-chan error, err error) {
 	return done, nil
 }
 
-// Destroy implements provider.Provider. Instances and namespaces end with the daemon,
+// destroy leaves no trace. Instances and namespaces end with the daemon,
 // so what is left to remove is the same whether it stopped or crashed.
-func (p *Provider) Destroy(ctx context.Context) error {
+func (p *Provider) destroy(ctx context.Context) error {
 	if os.Geteuid() != 0 {
 		return errNotRoot
 	}

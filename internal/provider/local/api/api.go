@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 
 	"github.com/prusik-k8s/prusik/internal/fleet"
-	"github.com/prusik-k8s/prusik/internal/revision"
 	"github.com/prusik-k8s/prusik/internal/wire"
 )
 
@@ -51,6 +50,13 @@ func (d Dir) Logs(instance string) string { return d.join("logs", instance) }
 // Console is what an instance has printed.
 func (d Dir) Console(instance string) string { return d.join("logs", instance, "console.log") }
 
+// Subnet is a range of addresses in one zone.
+type Subnet struct {
+	Name string       `json:"name"`
+	Zone string       `json:"zone"`
+	CIDR netip.Prefix `json:"cidr"`
+}
+
 // Swap is the request of Admit.
 type Swap struct{ New, Old string }
 
@@ -59,19 +65,20 @@ type Pinning struct{ Group, Revision string }
 
 // The operator's calls, as provider.Provider describes them.
 const (
-	Prepare      wire.Method[revision.Network, wire.None] = "/prepare"
-	Endpoint     wire.Method[wire.None, string]           = "/endpoint"
-	PutGroup     wire.Method[fleet.Group, wire.None]      = "/put-group"
-	DeleteGroup  wire.Method[string, wire.None]           = "/delete-group"
-	CreateVolume wire.Method[string, wire.None]           = "/create-volume"
-	DeleteVolume wire.Method[string, wire.None]           = "/delete-volume"
-	List         wire.Method[wire.None, fleet.Fleet]      = "/list"
-	Launch       wire.Method[fleet.Launch, wire.None]     = "/launch"
-	Admit        wire.Method[Swap, wire.None]             = "/admit"
-	Terminate    wire.Method[string, wire.None]           = "/terminate"
-	Shrink       wire.Method[string, wire.None]           = "/shrink"
-	Pin          wire.Method[Pinning, wire.None]          = "/pin"
-	Stop         wire.Method[wire.None, wire.None]        = "/stop"
+	Subnets      wire.Method[wire.None, []Subnet]     = "/subnets"
+	AddSubnet    wire.Method[Subnet, wire.None]       = "/add-subnet"
+	Endpoint     wire.Method[wire.None, string]       = "/endpoint"
+	PutGroup     wire.Method[fleet.Group, wire.None]  = "/put-group"
+	DeleteGroup  wire.Method[string, wire.None]       = "/delete-group"
+	CreateVolume wire.Method[string, wire.None]       = "/create-volume"
+	DeleteVolume wire.Method[string, wire.None]       = "/delete-volume"
+	List         wire.Method[wire.None, fleet.Fleet]  = "/list"
+	Launch       wire.Method[fleet.Launch, wire.None] = "/launch"
+	Admit        wire.Method[Swap, wire.None]         = "/admit"
+	Terminate    wire.Method[string, wire.None]       = "/terminate"
+	Shrink       wire.Method[string, wire.None]       = "/shrink"
+	Pin          wire.Method[Pinning, wire.None]      = "/pin"
+	Stop         wire.Method[wire.None, wire.None]    = "/stop"
 )
 
 // What an instance sees of its cloud.
@@ -93,6 +100,12 @@ type Identity struct {
 	Balancer netip.Addr
 }
 
+// Routing is the request of Route.
+type Routing struct {
+	Instance string
+	Pods     netip.Prefix
+}
+
 // Claim is the request of Verify.
 type Claim struct {
 	Proof  string
@@ -101,9 +114,9 @@ type Claim struct {
 
 // An instance's calls, as instance.Cloud describes them. It may also call List.
 const (
-	Self   wire.Method[wire.None, Identity]     = "/self"
-	Attach wire.Method[string, wire.None]       = "/attach"
-	Route  wire.Method[netip.Prefix, wire.None] = "/route"
-	Prove  wire.Method[[]byte, string]          = "/prove"
-	Verify wire.Method[Claim, fleet.Instance]   = "/verify"
+	Self   wire.Method[wire.None, Identity]   = "/self"
+	Attach wire.Method[string, wire.None]     = "/attach"
+	Route  wire.Method[Routing, wire.None]    = "/route"
+	Prove  wire.Method[[]byte, string]        = "/prove"
+	Verify wire.Method[Claim, fleet.Instance] = "/verify"
 )

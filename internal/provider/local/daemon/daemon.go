@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/netip"
 	"os"
+	"slices"
 	"sync"
 	"syscall"
 
@@ -23,7 +24,6 @@ import (
 	"github.com/prusik-k8s/prusik/internal/provider/local/api"
 	"github.com/prusik-k8s/prusik/internal/provider/local/cgroup"
 	"github.com/prusik-k8s/prusik/internal/provider/local/machine"
-	"github.com/prusik-k8s/prusik/internal/revision"
 	"github.com/prusik-k8s/prusik/internal/store"
 	"github.com/prusik-k8s/prusik/internal/wire"
 )
@@ -48,7 +48,7 @@ type cloud struct {
 // state is what survives the daemon.
 type state struct {
 	Port      int               `json:"port"`
-	Network   revision.Network  `json:"network"`
+	Subnets   []api.Subnet      `json:"subnets"`
 	Groups    []fleet.Group     `json:"groups"`
 	Instances []*fleet.Instance `json:"instances"`
 	// Cursors holds each subnet's latest address, so that a new instance gets a new one.
@@ -117,7 +117,12 @@ func open(ctx context.Context, config api.Config) (*cloud, error) {
 	if c.network, err = machine.NewNetwork(); err != nil {
 		return nil, err
 	}
-	return c, c.prepare(c.state.Network)
+	for _, subnet := range c.state.Subnets {
+		if err := c.addSubnet(subnet); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
 }
 
 func listenPrivately(socket string) (net.Listener, error) {
@@ -130,7 +135,12 @@ func listenPrivately(socket string) (net.Listener, error) {
 
 func (c *cloud) operatorCalls(stop func()) http.Handler {
 	mux := http.NewServeMux()
-	api.Prepare.Handle(mux, changing(c, c.prepare))
+	api.AddSubnet.Handle(mux, changing(c, c.addSubnet))
+	api.Subnets.Handle(mux, func(context.Context, wire.None) ([]api.Subnet, error) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		return slices.Clone(c.state.Subnets), nil
+	})
 	api.PutGroup.Handle(mux, changing(c, c.putGroup))
 	api.DeleteGroup.Handle(mux, changing(c, c.deleteGroup))
 	api.Pin.Handle(mux, changing(c, c.pin))

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/netip"
 	"strings"
 
 	"github.com/prusik-k8s/prusik/internal/blob/gateway"
@@ -27,8 +26,14 @@ func (c *cloud) guestCalls(r *running) http.Handler {
 	api.Attach.Handle(mux, changing(c, func(volume string) error { return c.attach(r, volume) }))
 	api.Verify.Handle(mux, c.verify)
 	api.Prove.Handle(mux, func(_ context.Context, digest []byte) (string, error) { return c.proof(r.ID, digest), nil })
-	api.Route.Handle(mux, func(_ context.Context, pods netip.Prefix) (wire.None, error) {
-		return wire.None{}, c.network.Route(pods, r.Address)
+	api.Route.Handle(mux, func(_ context.Context, route api.Routing) (wire.None, error) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		via := c.running[route.Instance]
+		if !r.ControlPlane || via == nil {
+			return wire.None{}, fmt.Errorf("%s may not route to %s", r.ID, route.Instance)
+		}
+		return wire.None{}, c.network.Route(route.Pods, via.Address)
 	})
 	api.Self.Handle(mux, func(context.Context, wire.None) (api.Identity, error) {
 		c.mu.Lock()

@@ -152,7 +152,7 @@ func (c *cloud) connect(ctx context.Context, r *running) error {
 	if err := c.network.Plug(r.machine, r.Address); err != nil {
 		return err
 	}
-	listener, err := r.machine.Listen(api.GuestSocket)
+	listener, err := r.machine.Listen("unix", api.GuestSocket)
 	if err == nil {
 		go wire.Serve(ctx, listener, c.guestCalls(r))
 	}

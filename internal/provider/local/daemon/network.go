@@ -8,38 +8,34 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/prusik-k8s/prusik/internal/provider/local/api"
 	"github.com/prusik-k8s/prusik/internal/revision"
 	"github.com/prusik-k8s/prusik/internal/wire"
 )
 
 // gatewayOf returns a subnet's first address, which is its router and its load balancer.
-func gatewayOf(s revision.Subnet) netip.Addr { return s.CIDR.Masked().Addr().Next() }
+func gatewayOf(s api.Subnet) netip.Addr { return s.CIDR.Masked().Addr().Next() }
 
-// prepare only adds subnets: one that has left the manifest may still have instances.
-func (c *cloud) prepare(network revision.Network) error {
-	for _, s := range network.Subnets {
-		if known, err := c.subnet(s.Name); err != nil {
-			c.state.Network.Subnets = append(c.state.Network.Subnets, s)
-		} else if known != s {
-			return fmt.Errorf("subnet %s exists as %s in zone %s and cannot change: add one with another name", s.Name, known.CIDR, known.Zone)
-		}
-		if err := c.network.AddGateway(gatewayOf(s)); err != nil {
-			return fmt.Errorf("making subnet %s: %w", s.Name, err)
-		}
+// addSubnet has no opposite: a subnet that has left the manifest may still have instances.
+func (c *cloud) addSubnet(s api.Subnet) error {
+	if known, err := c.subnet(s.Name); err != nil {
+		c.state.Subnets = append(c.state.Subnets, s)
+	} else if known != s {
+		return fmt.Errorf("subnet %s exists as %s in zone %s", s.Name, known.CIDR, known.Zone)
 	}
-	return nil
+	return c.network.AddGateway(gatewayOf(s))
 }
 
-func (c *cloud) subnet(name string) (revision.Subnet, error) {
-	at := slices.IndexFunc(c.state.Network.Subnets, func(s revision.Subnet) bool { return s.Name == name })
+func (c *cloud) subnet(name string) (api.Subnet, error) {
+	at := slices.IndexFunc(c.state.Subnets, func(s api.Subnet) bool { return s.Name == name })
 	if at < 0 {
-		return revision.Subnet{}, fmt.Errorf("there is no subnet %s", name)
+		return api.Subnet{}, fmt.Errorf("there is no subnet %s", name)
 	}
-	return c.state.Network.Subnets[at], nil
+	return c.state.Subnets[at], nil
 }
 
 // allocate returns the next free address of a subnet, going round so that none is reused soon.
-func (c *cloud) allocate(name string) (revision.Subnet, netip.Addr, error) {
+func (c *cloud) allocate(name string) (api.Subnet, netip.Addr, error) {
 	subnet, err := c.subnet(name)
 	if err != nil {
 		return subnet, netip.Addr{}, err

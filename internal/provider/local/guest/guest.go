@@ -3,6 +3,7 @@ package guest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"path/filepath"
@@ -31,7 +32,7 @@ func (c Cloud) Platform() instance.Platform {
 	return instance.Platform{
 		Store: store.Cluster{Bucket: gateway.Client(c.client.HTTP, c.client.URL+api.StorePath)},
 		Cache: &asset.Cache{Dir: api.CacheMount, Offline: true},
-		Poll:  100 * time.Millisecond, Heartbeat: 500 * time.Millisecond,
+		Poll:  100 * time.Millisecond, Heartbeat: 500 * time.Millisecond, Patience: 12 * time.Second,
 	}
 }
 
@@ -49,6 +50,12 @@ func (c Cloud) Instances(ctx context.Context) ([]fleet.Instance, error) {
 	return f.Live(nil), err
 }
 
+// ControlPlane implements instance.Cloud.
+func (c Cloud) ControlPlane(ctx context.Context) ([]fleet.Instance, error) {
+	f, err := api.List.Call(ctx, c.client, wire.None{})
+	return f.Live(func(i fleet.Instance) bool { return i.ControlPlane }), err
+}
+
 // Attach implements instance.Cloud.
 func (c Cloud) Attach(ctx context.Context, volume string) (string, error) {
 	_, err := api.Attach.Call(ctx, c.client, volume)
@@ -56,9 +63,17 @@ func (c Cloud) Attach(ctx context.Context, volume string) (string, error) {
 }
 
 // Route implements instance.Cloud.
-func (c Cloud) Route(ctx context.Context, pods netip.Prefix) error {
-	_, err := api.Route.Call(ctx, c.client, pods)
+func (c Cloud) Route(ctx context.Context, instance string, pods netip.Prefix) error {
+	_, err := api.Route.Call(ctx, c.client, api.Routing{Instance: instance, Pods: pods})
 	return err
+}
+
+// TendRoutes implements instance.Cloud. A local route goes with its instance's link.
+func (Cloud) TendRoutes(context.Context, netip.Prefix) error { return nil }
+
+// Publish implements instance.Cloud.
+func (Cloud) Publish(context.Context, string, []fleet.Instance) error {
+	return errors.New("the local provider has no DNS")
 }
 
 // Prove implements instance.Cloud.

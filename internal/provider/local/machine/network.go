@@ -73,13 +73,30 @@ func (n *Network) Unplug(address netip.Addr) {
 
 // Route sends a range of pod addresses to an instance.
 func (n *Network) Route(pods netip.Prefix, via netip.Addr) error {
-	to := &net.IPNet{IP: pods.Addr().AsSlice(), Mask: net.CIDRMask(pods.Bits(), pods.Addr().BitLen())}
-	return n.links.RouteReplace(&netlink.Route{Dst: to, Gw: via.AsSlice()})
+	return n.links.RouteReplace(&netlink.Route{Dst: ipNet(pods), Gw: via.AsSlice()})
+}
+
+// Unroute undoes Route.
+func (n *Network) Unroute(pods netip.Prefix) {
+	_ = n.links.RouteDel(&netlink.Route{Dst: ipNet(pods)}) // it also goes with the instance's link
+}
+
+func ipNet(p netip.Prefix) *net.IPNet {
+	return &net.IPNet{IP: p.Addr().AsSlice(), Mask: net.CIDRMask(p.Bits(), p.Addr().BitLen())}
+}
+
+// Inside runs work in the router's namespace, where the sockets that it makes stay.
+func (n *Network) Inside(work func() error) error { return within(n.enter, work) }
+
+// Close lets the router end before this process does, once its sockets are closed too.
+func (n *Network) Close() error {
+	n.links.Close()
+	return n.namespace.Close()
 }
 
 // Listen listens on the router's addresses.
 func (n *Network) Listen(port int) (l net.Listener, err error) {
-	err = within(n.enter, func() (err error) {
+	err = n.Inside(func() (err error) {
 		l, err = net.Listen("tcp4", fmt.Sprintf(":%d", port))
 		return err
 	})
@@ -88,7 +105,7 @@ func (n *Network) Listen(port int) (l net.Listener, err error) {
 
 // DialFirst connects, from the router, to the first of the addresses that answers.
 func (n *Network) DialFirst(ctx context.Context, addresses []string) (conn net.Conn, err error) {
-	err = within(n.enter, func() (err error) {
+	err = n.Inside(func() (err error) {
 		conn, err = wire.DialFirst(ctx, addresses)
 		return err
 	})
@@ -97,15 +114,15 @@ func (n *Network) DialFirst(ctx context.Context, addresses []string) (conn net.C
 
 func (n *Network) enter() error { return netns.Set(n.namespace) }
 
-// Listen listens on an abstract unix socket inside the machine.
-func (m *Machine) Listen(socket string) (l net.Listener, err error) {
+// Listen listens inside the machine, on a port or an abstract unix socket.
+func (m *Machine) Listen(network, address string) (l net.Listener, err error) {
 	namespace, err := netns.GetFromPid(m.PID())
 	if err != nil {
 		return nil, err
 	}
 	defer namespace.Close()
 	err = within(func() error { return netns.Set(namespace) }, func() (err error) {
-		l, err = net.Listen("unix", socket)
+		l, err = net.Listen(network, address)
 		return err
 	})
 	return l, err

@@ -1,0 +1,145 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/prusik-k8s/prusik/internal/asset"
+	"github.com/prusik-k8s/prusik/internal/asset/image"
+	"github.com/prusik-k8s/prusik/internal/blob"
+	"github.com/prusik-k8s/prusik/internal/release"
+	"github.com/prusik-k8s/prusik/internal/revision"
+	"github.com/prusik-k8s/prusik/internal/store"
+)
+
+const (
+	agentProgram = "prusik-node"
+	probeProgram = "prusik-probe"
+)
+
+// software resolves the programs for one architecture, fetching what the cache lacks.
+func (c *Cluster) software(ctx context.Context, version release.Version, arch string) (revision.Software, error) {
+	names := []string{
+		agentProgram, probeProgram, asset.Containerd, asset.Runc, asset.CNIPlugins, asset.CoreDNS,
+		asset.KubeAPIServer, asset.KubeControllerManager, asset.KubeScheduler, asset.Kubelet, asset.KubeProxy,
+	}
+	if !c.local() && version.Has(release.CredentialPlugins) {
+		names = append(names, asset.ECRCredentialProvider)
+	}
+	found, err := gather(names, func(name string) (asset.Asset, error) {
+		if name == agentProgram || name == probeProgram {
+			return c.ownProgram(name, arch)
+		}
+		return c.cache.Resolve(ctx, name, cmp.Or(asset.DefaultVersion(name, version.Minor), version.String()), arch)
+	})
+	if err != nil {
+		return revision.Software{}, err
+	}
+	images, err := image.Build(c.cache, found[probeProgram], found[asset.CoreDNS])
+	if err != nil {
+		return revision.Software{}, fmt.Errorf("building the pause, DNS and probe images: %w", err)
+	}
+	return revision.Software{
+		Agent: found[agentProgram], Kubernetes: found,
+		Runtime: revision.Runtime{Containerd: found[asset.Containerd], Runc: found[asset.Runc], CNI: found[asset.CNIPlugins], Images: images},
+	}, nil
+}
+
+// ownProgram caches a program that is installed beside this one. Instances run the copy,
+// so installing another prusik changes nothing until it has been rolled out.
+func (c *Cluster) ownProgram(name, arch string) (asset.Asset, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return asset.Asset{}, err
+	}
+	path, target := filepath.Join(filepath.Dir(self), name), "build"
+	if runtime.GOOS != "linux" || runtime.GOARCH != arch {
+		path, target = filepath.Join(filepath.Dir(self), "linux-"+arch, name), "agents-"+arch
+	}
+	a, err := c.cache.AddProgram(name, path)
+	if errors.Is(err, os.ErrNotExist) {
+		return a, fmt.Errorf("instances need %s, which `make %s` writes", path, target)
+	}
+	return a, err
+}
+
+func (c *Cluster) agentPath() (string, error) {
+	a, err := c.ownProgram(agentProgram, runtime.GOARCH)
+	return filepath.Join(c.cache.Path(a), agentProgram), err
+}
+
+// putBundle stores a revision, after every asset that its instances can get nowhere else.
+func (c *Cluster) putBundle(ctx context.Context, b revision.Bundle) error {
+	if c.local() { // its instances share the cache
+		return c.Files.PutBundle(ctx, b)
+	}
+	stored, err := c.Files.Bucket.List(ctx, store.AssetKey(""))
+	if err != nil {
+		return fmt.Errorf("listing the stored assets: %w", err)
+	}
+	var uploads errgroup.Group
+	uploads.SetLimit(4)
+	for _, node := range b.Nodes {
+		for _, a := range node.Assets() {
+			if key := store.AssetKey(a.SHA256); a.URL == "" && !slices.Contains(stored, key) {
+				stored = append(stored, key)
+				uploads.Go(func() error { return c.upload(ctx, a, key) })
+			}
+		}
+	}
+	if err := uploads.Wait(); err != nil {
+		return err
+	}
+	return c.Files.PutBundle(ctx, b)
+}
+
+// upload stores the agent as it is, for the user data's shell, and anything else as an archive.
+func (c *Cluster) upload(ctx context.Context, a asset.Asset, key string) error {
+	var file *os.File
+	var err error
+	if a.Name == agentProgram {
+		file, err = os.Open(filepath.Join(c.cache.Path(a), a.Name))
+	} else if file, err = os.CreateTemp("", "prusik-asset"); err == nil {
+		err = errors.Join(os.Remove(file.Name()), c.cache.Export(a, file))
+	}
+	defer file.Close()
+	if err == nil {
+		_, err = file.Seek(0, io.SeekStart)
+	}
+	if err == nil {
+		_, err = c.Files.Bucket.Put(ctx, key, file, blob.Any)
+	}
+	if err != nil {
+		return fmt.Errorf("copying %s to the state store: %w", a, err)
+	}
+	return nil
+}
+
+// checkAssets returns why an instance could not get one of its assets.
+func (c *Cluster) checkAssets(ctx context.Context, assets []asset.Asset) error {
+	var stored []string
+	var err error
+	if !c.local() {
+		if stored, err = c.Files.Bucket.List(ctx, store.AssetKey("")); err != nil {
+			return err
+		}
+	}
+	for _, a := range assets {
+		// The operator who made the older revision may have had another cache.
+		if !slices.Contains(stored, store.AssetKey(a.SHA256)) {
+			if _, err := c.cache.Ensure(ctx, a); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

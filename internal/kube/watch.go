@@ -45,12 +45,16 @@ func (c *Client) Watch(ctx context.Context) *View {
 	v := &View{}
 	ctx, v.Stop = context.WithCancel(ctx)
 	v.nodes = inform("nodes", &v1.Node{}, nil)
-	v.pods = inform("pods", &v1.Pod{}, cache.Indexers{
+	v.pods = inform("pods", &v1.Pod{}, podIndexes())
+	return v
+}
+
+func podIndexes() cache.Indexers {
+	return cache.Indexers{
 		byNode:  indexPods(func(pod *v1.Pod) string { return pod.Spec.NodeName }),
 		byOwner: indexPods(workloadOf),
 		dnsPods: indexPods(func(pod *v1.Pod) string { return strconv.FormatBool(IsDNS(pod)) }),
-	})
-	return v
+	}
 }
 
 func indexPods(key func(*v1.Pod) string) cache.IndexFunc {

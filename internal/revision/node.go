@@ -108,8 +108,16 @@ type Program struct {
 	Flags manifest.Flags `json:"flags"`
 }
 
+// WorkerPrefix starts the ID of every node but the control plane's, whose files and flags workers may not read.
+const WorkerPrefix = "w"
+
 // ID names the node.
-func (n Node) ID() string { return hash(n) }
+func (n Node) ID() string {
+	if n.ControlPlane != nil {
+		return "c" + hash(n)
+	}
+	return WorkerPrefix + hash(n)
+}
 
 // Programs returns the Kubernetes programs that the node runs.
 func (n Node) Programs() []Program {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/prusik-k8s/prusik/internal/fleet"
+	"github.com/prusik-k8s/prusik/internal/revision"
 )
 
 // Grant lists the prefixes of a cluster's keys that a role may read, and those that it may write.
@@ -16,7 +17,7 @@ func GrantOf(controlPlane bool) Grant {
 	if controlPlane {
 		return Grant{Read: []string{""}, Write: []string{controlPlaneReports, backupPrefix, founderPrefix}}
 	}
-	return Grant{Read: []string{ordersKey, nodePrefix, assetPrefix}, Write: []string{workerReports}}
+	return Grant{Read: []string{ordersKey, nodePrefix + revision.WorkerPrefix, assetPrefix}, Write: []string{workerReports}}
 }
 
 // Allowed applies an instance's grant, and also keeps a worker to its own report.

@@ -160,7 +160,7 @@ func TestWhatInstancesMayTouch(t *testing.T) {
 	// Each key has what a worker and what the control plane may do with it.
 	for key, want := range map[string][2]string{
 		"keys.json": {"", "r"}, "state.json": {"", "r"}, "lease.json": {"", "r"}, "": {"", "r"}, "revisions/a.json": {"", "r"},
-		"orders.json": {"r", "r"}, "nodes/a.json": {"r", "r"},
+		"orders.json": {"r", "r"}, "nodes/w1.json": {"r", "r"}, "nodes/c1.json": {"", "r"},
 		"backups/a.db.gz":          {"", "rw"},
 		"reports/workers/i-1.json": {"w", "r"}, "reports/workers/i-3.json": {"", "r"}, "reports/control-plane/i-1.json": {"", "rw"},
 	} {

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -162,4 +163,29 @@ func TestUsersProbeUndoesARollInFull(t *testing.T) {
 	if capacity := c.kubectl("get", "nodes", "-o", "jsonpath={..capacity.pods}"); capacity != "110 110 110" {
 		t.Errorf("the nodes take %s pods, want the old setting on all three", capacity)
 	}
+}
+
+func TestFinishedRollIsRolledBack(t *testing.T) {
+	c := create(t, tiny(oldVersion))
+	c.startWrites()
+	c.prusik("edit cluster --set spec.fileAssets[0].name=note --set spec.fileAssets[0].path=/srv/note --set spec.fileAssets[0].content=hello")
+	c.prusik("reconcile cluster --yes --soak 0s")
+	notes := func() (found int) {
+		for _, i := range c.instances("") {
+			if text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/root/srv/note", i.PID)); string(text) == "hello" {
+				found++
+			}
+		}
+		return found
+	}
+	if found := notes(); found != 3 {
+		t.Errorf("after the roll, %d instances have the file", found)
+	}
+	c.prusik("rollback cluster --yes")
+	c.wantNoFailure(c.wantWhole(oldVersion, oldVersion))
+	if found := notes(); found != 0 {
+		t.Errorf("after the rollback, %d instances have the file", found)
+	}
+	c.wantText(c.prusik("update cluster"), "No changes need to be applied")
+	c.wantText(c.prusik("rollback cluster"), "No rollback required.")
 }

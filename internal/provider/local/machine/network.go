@@ -116,16 +116,21 @@ func (n *Network) enter() error { return netns.Set(n.namespace) }
 
 // Listen listens inside the machine, on a port or an abstract unix socket.
 func (m *Machine) Listen(network, address string) (l net.Listener, err error) {
-	namespace, err := netns.GetFromPid(m.PID())
-	if err != nil {
-		return nil, err
-	}
-	defer namespace.Close()
-	err = within(func() error { return netns.Set(namespace) }, func() (err error) {
+	err = m.Inside(func() (err error) {
 		l, err = net.Listen(network, address)
 		return err
 	})
 	return l, err
+}
+
+// Inside runs work in the machine's network namespace.
+func (m *Machine) Inside(work func() error) error {
+	namespace, err := netns.GetFromPid(m.PID())
+	if err != nil {
+		return err
+	}
+	defer namespace.Close()
+	return within(func() error { return netns.Set(namespace) }, work)
 }
 
 // within runs work on a thread that enter has moved to another network namespace.

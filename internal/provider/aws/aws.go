@@ -7,14 +7,17 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	classic "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/route53"
+	dnstypes "github.com/aws/aws-sdk-go-v2/service/route53/types"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
@@ -43,13 +46,19 @@ type Provider struct {
 	ec2     *ec2.Client
 	scaling *autoscaling.Client
 	elb     *elb.Client
+	classic *classic.Client
 	iam     *iam.Client
 	route53 *route53.Client
 	ssm     *ssm.Client
 	sts     *sts.Client
 
-	identity cached[arn.ARN]
-	placed   cached[placement]
+	identity    cached[arn.ARN]
+	placed      cached[placement]
+	hostedZones cached[[]dnstypes.HostedZone]
+	// planned is the manifest that Plan was last given.
+	planned atomic.Pointer[manifest.Set]
+
+	compute
 }
 
 // New returns the provider of a cluster. It makes no call.
@@ -67,7 +76,7 @@ func New(ctx context.Context, o Options) (*Provider, error) {
 	}
 	return &Provider{
 		Options: o, name: o.Set.Cluster.Metadata.Name, region: region,
-		ec2: ec2.NewFromConfig(cfg), scaling: autoscaling.NewFromConfig(cfg), elb: elb.NewFromConfig(cfg),
+		ec2: ec2.NewFromConfig(cfg), scaling: autoscaling.NewFromConfig(cfg), elb: elb.NewFromConfig(cfg), classic: classic.NewFromConfig(cfg),
 		iam: iam.NewFromConfig(cfg), route53: route53.NewFromConfig(cfg), ssm: ssm.NewFromConfig(cfg), sts: sts.NewFromConfig(cfg),
 	}, nil
 }

@@ -1,9 +1,15 @@
 package aws
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/prusik-k8s/prusik/internal/manifest"
 )
@@ -29,12 +35,92 @@ type placedSubnet struct {
 	public   bool
 }
 
-// placement returns the network as it is. Applying a plan makes it read again.
+// placement returns the network as it is, and so lacks what has not been made yet. Applying a plan makes it read again.
+// It ignores why the manifest could not be applied: a roll must be able to go back whatever has been edited since.
 func (p *Provider) placement(ctx context.Context) (placement, error) {
-	return p.placed.get(func() (placement, error) { return placement{}, errors.Join(ctx.Err(), errors.ErrUnsupported) })
+	return p.placed.get(func() (placement, error) {
+		n, err := p.newNetwork(ctx, p.applied(), false)
+		if err != nil {
+			return placement{}, err
+		}
+		n.converge()
+		return n.placement(ctx)
+	})
 }
 
-// hostedZone returns the id of the zone that holds the cluster's names, or "" with gossip and dns None.
-func (p *Provider) hostedZone(ctx context.Context, set *manifest.Set) (string, error) {
-	return "", errors.ErrUnsupported
+// applied returns the manifest that was last planned for, or else the stored one.
+func (p *Provider) applied() *manifest.Set { return cmp.Or(p.planned.Load(), p.Set) }
+
+func (n *network) placement(ctx context.Context) (placement, error) {
+	placed := placement{subnets: n.placedSubnets(), securityGroups: map[manifest.Role]string{}, targetGroups: map[manifest.Role][]string{}}
+	for role, label := range map[manifest.Role]string{manifest.RoleControlPlane: sgControlPlane, manifest.RoleNode: sgNodes, manifest.RoleBastion: sgBastion} {
+		if f := n.have.securityGroups.first(func(f *found[ec2types.SecurityGroup]) bool { return f.name == label+"."+n.name && n.owns(f.tags) }); f != nil {
+			placed.securityGroups[role] = f.id
+		}
+		placed.targetGroups[role] = slices.DeleteFunc(idsOf(n.targetGroups[role]), func(id string) bool { return id == "" })
+	}
+	for _, table := range n.tablesInUse() {
+		placed.routeTables = append(placed.routeTables, table.id)
+	}
+	if n.zone != nil {
+		if placed.zone = n.zone.id; n.api == nil {
+			placed.publicName = n.spec.MasterPublicName
+		}
+	}
+	var err error
+	if n.api != nil && n.api.id != "" {
+		placed.balancer, err = n.balancerAddresses(ctx)
+	}
+	return placed, err
+}
+
+// placedSubnets includes the cluster's own that the manifest has dropped, since old instances may still run in them.
+func (n *network) placedSubnets() map[string]placedSubnet {
+	subnets := map[string]placedSubnet{}
+	for _, f := range unkept(n, n.have.subnets) {
+		subnets[strings.TrimSuffix(f.name, "."+n.name)] = placedSubnet{f.id, *f.is.AvailabilityZone, isPublic(f.tags[subnetTypeTag])}
+	}
+	for _, subnet := range n.spec.Subnets {
+		if id := n.subnets[subnet.Name].id; id != "" {
+			subnets[subnet.Name] = placedSubnet{id, subnet.Zone, isPublic(subnet.Type)}
+		}
+	}
+	return subnets
+}
+
+// tablesInUse returns the route tables of the cluster's subnets, own and shared.
+func (n *network) tablesInUse() listing[ec2types.RouteTable] {
+	var tables listing[ec2types.RouteTable]
+	for _, f := range n.have.subnets {
+		_, lent := f.tags[n.lentTag()]
+		if n.owns(f.tags) || lent || slices.ContainsFunc(n.spec.Subnets, func(s manifest.Subnet) bool { return s.ID == f.id }) {
+			if table, _ := n.have.routeTableOf(f.id); table != nil && !slices.Contains(tables, table) {
+				tables = append(tables, table)
+			}
+		}
+	}
+	slices.SortFunc(tables, func(a, b *found[ec2types.RouteTable]) int { return strings.Compare(a.id, b.id) })
+	return tables
+}
+
+// balancerAddresses returns the private addresses of the API's load balancer, which only its network interfaces tell.
+// Those appear a little after it does, and are waited for if workers have no other way to the API.
+func (n *network) balancerAddresses(ctx context.Context) (addresses []netip.Addr, err error) {
+	_, path, _ := strings.Cut(n.api.id, ":loadbalancer/")
+	in := &ec2.DescribeNetworkInterfacesInput{Filters: []ec2types.Filter{where("description", "ELB "+path)}}
+	err = n.await(ctx, "the addresses of "+n.api.Name, releaseLimit, func() (bool, error) {
+		interfaces, err := allPages(ctx, ec2.NewDescribeNetworkInterfacesPaginator(n.ec2, in),
+			func(page *ec2.DescribeNetworkInterfacesOutput) []ec2types.NetworkInterface {
+				return page.NetworkInterfaces
+			})
+		addresses = nil
+		for _, i := range interfaces {
+			if address, err := netip.ParseAddr(aws.ToString(i.PrivateIpAddress)); err == nil {
+				addresses = append(addresses, address)
+			}
+		}
+		return !n.byBalancer() || len(addresses) >= len(n.api.is.AvailabilityZones), err
+	})
+	slices.SortFunc(addresses, netip.Addr.Compare)
+	return addresses, err
 }

@@ -3,6 +3,7 @@ package aws
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -34,6 +35,11 @@ func transient(err error) bool {
 	return err != nil && retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool()
 }
 
+// throttled reports whether AWS turned a call away before it looked at it.
+func throttled(err error) bool {
+	return retry.IsErrorThrottles(retry.DefaultThrottles).IsErrorThrottle(err).Bool()
+}
+
 // consistencyLimit is how long AWS may take to know a resource everywhere. It is usually seconds.
 const consistencyLimit = 2 * time.Minute
 
@@ -55,6 +61,20 @@ func repeat(ctx context.Context, limit time.Duration, call func() error, again f
 			return err
 		}
 	}
+}
+
+// await asks until the answer is yes, and tells the operator what it is waiting for.
+func (p *Provider) await(ctx context.Context, what string, limit time.Duration, ready func() (bool, error)) error {
+	notYet, asked := fmt.Errorf("gave up waiting for %s after %s", what, limit), 0
+	return repeat(ctx, limit, func() error {
+		if yes, err := ready(); yes || err != nil {
+			return err
+		}
+		if asked++; asked == patience {
+			p.Say("Waiting for " + what)
+		}
+		return notYet
+	}, func(err error) bool { return errors.Is(err, notYet) })
 }
 
 func pause(ctx context.Context, d time.Duration) error {

@@ -27,6 +27,9 @@ func TestUnhonoured(t *testing.T) {
 
 		{onAWS(inWeb("sysctlParameters: [vm.swappiness=1]")), ""},
 		{onAWS(inWeb("maxPrice: 0.10")), ""},
+		{onAWS(inWeb("instanceInterruptionBehavior: terminate")), ""},
+		{onAWS(inWeb("instanceInterruptionBehavior: stop")), "refuse spec.instanceInterruptionBehavior"},
+		{onAWS(shop("name: one", "name: one\n      encryptedVolume: false")), "note spec.etcdClusters[0].etcdMembers[0].encryptedVolume"},
 		{onAWS(inWeb("compressUserData: true")), "note spec.compressUserData"},
 		{onAWS(inWeb("instanceProtection: false")), ""},
 		{onAWS(inWeb("instanceProtection: true")), "refuse spec.instanceProtection"},

@@ -9,6 +9,7 @@ from moto.ec2.models import elastic_ip_addresses, nat_gateways, route_tables, se
 from moto.elbv2 import models as elb
 from moto.route53 import models as route53
 from moto.route53.exceptions import Route53ClientError
+from moto.route53.responses import Route53
 from repairs import Method, repair
 
 # Creating
@@ -59,6 +60,11 @@ def nat_needs_an_internet_gateway(stock: Method, self: Any, *args: Any, **kwargs
 
 
 # Listing
+
+
+@repair(utils, "is_filter_matching")
+def any_value_passes_a_filter(stock: Method, resource: Any, name: str, values: Any) -> bool:
+    return any(stock(resource, name, [value]) for value in values) if isinstance(values, list) else stock(resource, name, values)
 
 
 @repair(nat_gateways.NatGatewayBackend, "describe_nat_gateways")
@@ -230,6 +236,13 @@ def listeners_change_to_and_from_tls(stock: Method, self: Any, arn: str, port: A
 
 
 # Route 53
+
+
+@repair(Route53, "create_hosted_zone")
+def zones_need_no_comment(stock: Method, self: Any) -> Any:
+    if "<Comment" not in self.body:
+        self.body = self.body.replace("<HostedZoneConfig>", "<HostedZoneConfig><Comment/>")
+    return stock(self)
 
 
 @repair(route53.ChangeList, "has_insert_or_update")

@@ -72,9 +72,10 @@ func (p *Provider) scalingGroups(ctx context.Context, query *autoscaling.Describ
 	var groups []scalingGroup
 	for _, described := range found {
 		g := scalingGroup{AutoScalingGroup: described, tags: map[string]string{}}
-		if g.name() == "" || g.MinSize == nil || g.MaxSize == nil || g.DesiredCapacity == nil {
-			// To take a missing size for 0, and write that back, would terminate instances.
-			return nil, fmt.Errorf("AWS describes %s %q without its name or sizes", kindGroup, g.name())
+		vague := func(i astypes.Instance) bool { return i.InstanceId == nil || i.LifecycleState == "" }
+		if g.name() == "" || g.MinSize == nil || g.MaxSize == nil || g.DesiredCapacity == nil || slices.ContainsFunc(g.Instances, vague) {
+			// To guess at a size or a member, and act on that, would terminate instances.
+			return nil, fmt.Errorf("AWS describes %s %q without its name, its sizes or a member's state", kindGroup, g.name())
 		}
 		g.bounds = bounds{*g.MinSize, *g.MaxSize, *g.DesiredCapacity}
 		for _, tag := range g.Tags {
@@ -104,6 +105,9 @@ func (p *Provider) group(ctx context.Context, name string) (scalingGroup, error)
 		if p.owns(g.tags) && g.instanceGroup() == name {
 			return g, nil
 		}
+	}
+	if len(found) > 0 {
+		return scalingGroup{}, p.foreign(kindGroup, found[0].name())
 	}
 	return scalingGroup{}, fmt.Errorf("instance group %s: %w", name, errNoGroup)
 }

@@ -195,12 +195,6 @@ func (p *Provider) createGroup(ctx context.Context, to pin, subnets []string) (g
 	if ignore(err, "AlreadyExists") != nil {
 		return g, fmt.Errorf("creating %s %s: %w", kindGroup, *create.AutoScalingGroupName, err)
 	}
-	if err != nil { // by a call whose reply was lost, or by someone else
-		if g, err = p.group(ctx, to.node.Group); errors.Is(err, errNoGroup) {
-			err = p.foreign(kindGroup, *create.AutoScalingGroupName)
-		}
-		return g, err
-	}
 	err = repeat(ctx, consistencyLimit, func() (err error) {
 		g, err = p.group(ctx, to.node.Group)
 		return err

@@ -13,6 +13,7 @@ import (
 
 	"github.com/prusik-k8s/prusik/internal/manifest"
 	"github.com/prusik-k8s/prusik/internal/provider/aws/tags"
+	"github.com/prusik-k8s/prusik/internal/revision"
 	"github.com/prusik-k8s/prusik/internal/store"
 )
 
@@ -167,7 +168,7 @@ func (g grants) names() policy {
 		return nil
 	}
 	spec := g.set.Cluster.Spec
-	names := []string{spec.MasterInternalName}
+	names := []string{revision.APIName(g.set.Cluster)}
 	if spec.API.LoadBalancer == nil {
 		names = append(names, spec.MasterPublicName)
 	}

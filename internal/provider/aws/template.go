@@ -73,14 +73,21 @@ func (p *Provider) ensureTemplate(ctx context.Context, create *ec2.CreateLaunchT
 		case err != nil:
 			return err
 		case len(found) == 0:
-			if _, err := p.ec2.CreateLaunchTemplate(ctx, create); ignore(err, "InvalidLaunchTemplateName.AlreadyExistsException") != nil {
+			out, err := p.ec2.CreateLaunchTemplate(ctx, create)
+			if ignore(err, "InvalidLaunchTemplateName.AlreadyExistsException") != nil {
 				return err
 			}
-			return errUnlisted
+			if err == nil && out.LaunchTemplate != nil {
+				id = aws.ToString(out.LaunchTemplate.LaunchTemplateId)
+			}
 		case !p.owns(tagMap(found[0].Tags)):
 			return p.foreign(kindTemplate, *create.LaunchTemplateName)
+		default:
+			id = aws.ToString(found[0].LaunchTemplateId)
 		}
-		id = aws.ToString(found[0].LaunchTemplateId)
+		if id == "" {
+			return errUnlisted
+		}
 		return nil
 	}, unlisted)
 	return id, err

@@ -97,8 +97,6 @@ func apiServerRecipe(v release.Version, c Cluster, rbac bool) recipe {
 			"service-account-issuer":             "https://" + c.APIName,
 			"service-account-key-file":           ServiceAccountFile,
 			"service-account-signing-key-file":   ServiceAccountFile,
-			// Connections that the agent passed on just before a switch get to send their request.
-			"shutdown-delay-duration": "1s",
 		},
 	}
 	if !rbac {

@@ -30,7 +30,7 @@ func Relay(ctx context.Context, l net.Listener, dial func(context.Context) (net.
 			defer server.Close()
 			go func() {
 				_, _ = io.Copy(server, client)
-				_ = server.(*net.TCPConn).CloseWrite()
+				_ = server.(interface{ CloseWrite() error }).CloseWrite()
 			}()
 			_, _ = io.Copy(client, server)
 		}()

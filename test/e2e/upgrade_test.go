@@ -107,6 +107,7 @@ func noRequestFails(t *testing.T, shape harness.Shape) {
 	}
 	c.boot()
 	c.startWrites()
+	c.wantWorkingPods() // by then every node knows the Service
 	c.deploy("inside", fmt.Sprintf(inside, 2), 2)
 
 	c.stageUpgrade(newVersion)

@@ -6,7 +6,9 @@ import (
 	"net"
 	"net/netip"
 	"sync"
+	"time"
 
+	"github.com/prusik-k8s/prusik/internal/node/instance"
 	"github.com/prusik-k8s/prusik/internal/revision"
 	"github.com/prusik-k8s/prusik/internal/wire"
 )
@@ -22,7 +24,12 @@ type front struct {
 	public net.Listener
 	// own is open only while that server is ready, which is how peers know.
 	own net.Listener
+	// young holds the connections that are open and have just been passed on, by where to.
+	young sync.Map
 }
+
+// youth is how long a new connection may take to deliver its first request.
+const youth = 3 * time.Second
 
 // route sends new connections to an API server, or with "" to none. Those under way stay where they are.
 func (f *front) route(ctx context.Context, server string, ready bool) (err error) {
@@ -51,8 +58,44 @@ func (f *front) open(ctx context.Context, port int, targets func() []string) (ne
 	if err != nil {
 		return nil, err
 	}
-	go wire.Relay(ctx, l, func(ctx context.Context) (net.Conn, error) { return wire.DialFirst(ctx, targets()) })
+	go wire.Relay(ctx, l, func(ctx context.Context) (net.Conn, error) {
+		conn, err := wire.DialFirst(ctx, targets())
+		if err != nil {
+			return nil, err
+		}
+		return f.track(conn.(*net.TCPConn)), nil
+	})
 	return l, nil
+}
+
+// tracked is a connection that says when it is closed.
+type tracked struct {
+	*net.TCPConn
+	closed func()
+}
+
+func (t tracked) Close() error {
+	t.closed()
+	return t.TCPConn.Close()
+}
+
+func (f *front) track(conn *net.TCPConn) net.Conn {
+	f.young.Store(conn, conn.RemoteAddr().String())
+	forget := func() { f.young.Delete(conn) }
+	time.AfterFunc(youth, forget)
+	return tracked{TCPConn: conn, closed: forget}
+}
+
+// settle waits until a server that gets no new connections has no young one. A stopping server finishes
+// the requests that it has, and hangs up on a connection that has yet to make one.
+func (f *front) settle(ctx context.Context, server string) {
+	for busy := true; busy && instance.Sleep(ctx, 50*time.Millisecond); {
+		busy = false
+		f.young.Range(func(_, to any) bool {
+			busy = to == server
+			return !busy
+		})
+	}
 }
 
 func (f *front) ready() bool {

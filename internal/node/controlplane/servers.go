@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log"
 	"strings"
-	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -127,6 +126,7 @@ func (s *servers) replace(ctx context.Context, wanted settings) (err error) {
 		s.controllers = append(s.controllers, s.Command(program, wanted.flags()...).Supervise(ctx))
 	}
 	if old != nil {
+		s.front.settle(ctx, old.address)
 		old.process.Stop()
 	}
 	return nil
@@ -160,15 +160,18 @@ func (s *servers) withdraw(ctx context.Context) error {
 	if s.current == nil && s.next == nil {
 		return nil
 	}
-	err := s.front.route(ctx, "", false)
-	var stopping sync.WaitGroup
-	for _, server := range []*apiServer{s.current, s.next} {
-		if server != nil {
-			stopping.Go(server.process.Stop)
-		}
+	var err error
+	if s.current != nil {
+		// A peer's connection that has been accepted already still finds the server.
+		err = s.front.route(ctx, s.current.address, false)
+		s.stopControllers(ctx)
+		err = errors.Join(err, s.front.route(ctx, "", false))
+		s.front.settle(ctx, s.current.address)
+		s.current.process.Stop()
 	}
-	s.stopControllers(ctx)
-	stopping.Wait()
+	if s.next != nil {
+		s.next.process.Stop()
+	}
 	s.current, s.next = nil, nil
 	log.Print("the API server has stopped")
 	return err

@@ -36,7 +36,7 @@ type View struct {
 // Watch starts a view.
 func (c *Client) Watch(ctx context.Context) *View {
 	inform := func(resource string, example runtime.Object, indexers cache.Indexers) cache.SharedIndexInformer {
-		source := cache.NewListWatchFromClient(c.Core.RESTClient(), resource, "", fields.Everything())
+		source := listFirst{cache.NewListWatchFromClient(c.Core.RESTClient(), resource, "", fields.Everything())}
 		informer := cache.NewSharedIndexInformer(source, example, 0, indexers)
 		_ = informer.SetTransform(slim) // it fails only on an informer that has started
 		go informer.RunWithContext(ctx)
@@ -48,6 +48,12 @@ func (c *Client) Watch(ctx context.Context) *View {
 	v.pods = inform("pods", &v1.Pod{}, podIndexes())
 	return v
 }
+
+// listFirst keeps client-go from asking for the first list as a stream. Old API servers take that for a
+// plain watch, which never says that the list is complete.
+type listFirst struct{ *cache.ListWatch }
+
+func (listFirst) IsWatchListSemanticsUnSupported() bool { return true }
 
 func podIndexes() cache.Indexers {
 	return cache.Indexers{

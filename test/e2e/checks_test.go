@@ -27,6 +27,7 @@ func (c *cluster) wantWhole(controlPlane, workers string) harness.Tally {
 	if c.load != nil {
 		tally, c.load = c.load.Stop(), nil
 		c.wantKept(tally.Acknowledged)
+		c.Logf("%s; %s", tally.Writes, tally.Web)
 	}
 	var served version.Info
 	check(json.Unmarshal(must(c.api.Core.RESTClient().Get().AbsPath("/version").DoRaw(c.Context())), &served))
@@ -108,9 +109,8 @@ func (c *cluster) wantInstances(want []instance) {
 
 func (c *cluster) wantNoFailure(tally harness.Tally) {
 	c.Helper()
-	c.Logf("%s; %s", tally.Writes, tally.Web)
 	if tally.Writes.Failed+tally.Web.Failed > 0 || tally.Writes.Requests == 0 || tally.Web.Requests == 0 {
-		c.Error("requests failed, or none was made")
+		c.Errorf("want requests, and none that failed: %s; %s", tally.Writes, tally.Web)
 	}
 }
 

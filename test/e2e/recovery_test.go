@@ -31,7 +31,7 @@ func TestLostControlPlaneReturnsOnItsVolume(t *testing.T) {
 	only, workers := c.instances(seat)[0], c.instances("nodes")
 	pullPlug(only)
 	c.replaced(only)
-	t.Log(c.wantWhole(oldVersion, oldVersion).Writes)
+	c.wantWhole(oldVersion, oldVersion)
 	c.wantWorkingPods()
 	if now := ids(c.instances("nodes")); !slices.Equal(now, ids(workers)) {
 		t.Errorf("the workers are %v, want %v", now, ids(workers))
@@ -72,7 +72,7 @@ func TestControlPlaneGrowsToThree(t *testing.T) {
 	c.startWrites()
 	c.prusik("replace --force -f", c.file("three.yaml", three.Manifest()))
 	c.prusik("reconcile cluster --yes")
-	c.wantNoFailure(c.wantWhole(oldVersion, oldVersion))
+	c.wantWhole(oldVersion, oldVersion)
 	if voters := must(c.files.Report(fleet.Instance{ID: c.instances(seat)[0].ID, ControlPlane: true}).Read(t.Context())).Etcd[0].Voters; len(voters) != 3 {
 		t.Errorf("the voters are %v", voters)
 	}

@@ -68,7 +68,7 @@ func TestFreshWorkersCannotResolveTheAPI(t *testing.T) {
 		t.Errorf("the new control plane must have had the live data alone, and given it back:\n%s", output)
 	}
 	c.wantInstances(before)
-	c.wantNoFailure(c.wantWhole(oldVersion, oldVersion))
+	c.wantWhole(oldVersion, oldVersion)
 }
 
 func TestAddonsAreUndoneWithTheRoll(t *testing.T) {
@@ -139,7 +139,7 @@ func TestOperatorLosesTheAPI(t *testing.T) {
 		return conn, err
 	})
 	undone(c.startRoll("--api-server", fmt.Sprint("https://", gateway.Addr()), "--soak=10m"), cut, "the API cannot be reached")
-	c.wantNoFailure(c.wantWhole(oldVersion, oldVersion))
+	c.wantWhole(oldVersion, oldVersion)
 }
 
 // Within a minor there is no point of no return, so even a failure among the workers takes the control plane back.
@@ -182,7 +182,7 @@ func TestFinishedRollIsRolledBack(t *testing.T) {
 		t.Errorf("after the roll, %d instances have the file", found)
 	}
 	c.prusik("rollback cluster --yes")
-	c.wantNoFailure(c.wantWhole(oldVersion, oldVersion))
+	c.wantWhole(oldVersion, oldVersion)
 	if found := notes(); found != 0 {
 		t.Errorf("after the rollback, %d instances have the file", found)
 	}

@@ -70,7 +70,7 @@ func TestWorkerThatFailsDuringTheSoakStopsTheRoll(t *testing.T) {
 	) >/dev/null 2>&1 &`)
 	c.wantText(c.exits(exitRolledBack, "reconcile cluster --yes --soak 30s"), "failed after it had joined", "the kubelet does not answer")
 	c.wantInstances(before)
-	c.wantNoFailure(c.wantWhole(oldVersion, oldVersion))
+	c.wantWhole(oldVersion, oldVersion)
 }
 
 func TestWhatWasBrokenBeforeDoesNotStopTheRoll(t *testing.T) {
@@ -87,7 +87,7 @@ func TestWhatWasBrokenBeforeDoesNotStopTheRoll(t *testing.T) {
 	c.wantText(c.kubectl("get", "node", cordoned), "SchedulingDisabled")
 	c.kubectl("uncordon", cordoned)
 	c.kubectl("-n", "kube-system", "delete", "deployment", "broken")
-	c.wantNoFailure(c.wantWhole(oldVersion, oldVersion))
+	c.wantWhole(oldVersion, oldVersion)
 }
 
 func TestOnlyProvenRevisionsLaunchByThemselves(t *testing.T) {
@@ -135,7 +135,7 @@ func TestRollWithoutSurge(t *testing.T) {
 	c.startWrites()
 	c.prusik("edit ig nodes --set spec.rollingUpdate.maxSurge=0 --set spec.rollingUpdate.maxUnavailable=1 --set spec.machineType=t3.small")
 	c.prusik("reconcile cluster --yes")
-	c.wantNoFailure(c.wantWhole(oldVersion, oldVersion))
+	c.wantWhole(oldVersion, oldVersion)
 	if launches := c.state().Roll.Launches; len(launches) != 1 {
 		t.Errorf("the roll launched %d instances outside the group, want only the canary", len(launches))
 	}

@@ -99,9 +99,6 @@ func (p *Provider) destroy(ctx context.Context) error {
 		return errNotRoot
 	}
 	dir := p.config.Dir
-	if _, err := os.Stat(string(dir)); errors.Is(err, os.ErrNotExist) {
-		return nil
-	}
 	ctx, cancel := context.WithTimeout(ctx, daemonPatience)
 	defer cancel()
 	_ = do(ctx, p, api.Stop, wire.None{}) // the lock says whether it worked

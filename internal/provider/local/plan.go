@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"slices"
 	"time"
@@ -63,11 +64,14 @@ func (p *Provider) Plan(ctx context.Context, set *manifest.Set, _ bool) (*plan.P
 
 // PlanDestroy implements provider.Provider. Everything goes at once, with the daemon.
 func (p *Provider) PlanDestroy(ctx context.Context) (*plan.Plan, error) {
+	changes := &plan.Plan{}
+	if _, err := os.Stat(string(p.config.Dir)); errors.Is(err, os.ErrNotExist) {
+		return changes, nil
+	}
 	f, err := p.List(ctx)
 	if err != nil && !errors.Is(err, provider.ErrAbsent) {
 		return nil, err
 	}
-	changes := &plan.Plan{}
 	daemon := changes.Add(plan.Change{Action: plan.Delete, Kind: "Folder", Name: string(p.config.Dir)}, p.destroy)
 	gone := func(kind, name string, details ...string) {
 		changes.Add(plan.Change{Action: plan.Delete, Kind: kind, Name: name, Details: details}, func(context.Context) error { return nil }, daemon)

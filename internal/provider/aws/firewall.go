@@ -148,7 +148,7 @@ func (n *network) findSecurityGroup(name string) *found[ec2types.SecurityGroup] 
 }
 
 func (n *network) createSecurityGroup(r *resource, rules int) {
-	createOnce(n, r, fmt.Sprint("rules ", rules), n.have.securityGroups, n.listSecurityGroups, func(ctx context.Context) (*string, error) {
+	createOnce(n, r, fmt.Sprint(rules, " inbound rules"), n.have.securityGroups, n.listSecurityGroups, func(ctx context.Context) (*string, error) {
 		out, err := n.ec2.CreateSecurityGroup(ctx, &ec2.CreateSecurityGroupInput{
 			VpcId: &n.vpc.id, GroupName: &r.Name, Description: new("Made by prusik for " + n.name),
 			TagSpecifications: tagged(ec2types.ResourceTypeSecurityGroup, r.tags),

@@ -42,27 +42,23 @@ func (n *network) removeLeftovers(ctx context.Context, after []*plan.Step) ([]*p
 	if err != nil {
 		return nil, err
 	}
-	note(n, l.volumes)
+	noteLeft(n, l.volumes)
 	if !n.owns(vpc.tags) {
-		note(n, l.classics)
-		note(n, l.balancers)
-		note(n, l.targetGroups)
-		note(n, l.securityGroups)
+		noteLeft(n, l.classics)
+		noteLeft(n, l.balancers)
+		noteLeft(n, l.targetGroups)
+		noteLeft(n, l.securityGroups)
 		return n.removePodRoutes(ctx, after)
 	}
 	steps := append(n.removeBalancers(l.balancers, l.targetGroups, after),
 		removeEach(n, l.classics, after, func(ctx context.Context, f *found[classictypes.LoadBalancerDescription]) error {
 			return errOf(n.classic.DeleteLoadBalancer(ctx, &classic.DeleteLoadBalancerInput{LoadBalancerName: &f.id}))
 		})...)
-	// The nodes' group has rules that name these, so they go together with the cluster's own.
-	for _, f := range l.securityGroups {
-		f.tags[tags.UID] = n.UID
-	}
-	n.have.securityGroups = n.have.securityGroups.with(l.securityGroups)
+	n.serviceGroups = l.securityGroups
 	return steps, nil
 }
 
-func note[T any](n *network, l listing[T]) {
+func noteLeft[T any](n *network, l listing[T]) {
 	var names []string
 	for _, f := range l {
 		if names = append(names, f.id); strings.HasPrefix(f.id, "arn:") {
@@ -126,7 +122,7 @@ func (p *Provider) listClassics(ctx context.Context, vpc string) (listing[classi
 		}
 	}
 	byName := map[string]map[string]string{}
-	awaitTags(l, byName)
+	indexTags(l, byName)
 	for names := range slices.Chunk(slices.Sorted(maps.Keys(byName)), tagBatch) {
 		out, err := p.classic.DescribeTags(ctx, &classic.DescribeTagsInput{LoadBalancerNames: names})
 		if err != nil {
@@ -145,17 +141,13 @@ func (p *Provider) listClassics(ctx context.Context, vpc string) (listing[classi
 
 // removePodRoutes clears the routes to the cluster's pods from the shared tables that its subnets use.
 func (n *network) removePodRoutes(ctx context.Context, after []*plan.Step) ([]*plan.Step, error) {
-	reservations, err := allPages(ctx, ec2.NewDescribeInstancesPaginator(n.ec2, &ec2.DescribeInstancesInput{
-		Filters: []ec2types.Filter{where("tag:"+tags.UID, n.UID)}, MaxResults: new(int32(1000)),
-	}), func(page *ec2.DescribeInstancesOutput) []ec2types.Reservation { return page.Reservations })
+	instances, err := n.instances(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("listing the instances that routes may lead to: %w", err)
+		return nil, err
 	}
 	ours := map[string]bool{}
-	for _, reservation := range reservations {
-		for _, i := range reservation.Instances {
-			ours[aws.ToString(i.InstanceId)] = i.InstanceId != nil
-		}
+	for _, i := range instances {
+		ours[*i.InstanceId] = true
 	}
 	var steps []*plan.Step
 	for _, table := range n.tablesInUse() {

@@ -101,8 +101,8 @@ func (p *Provider) listBalancers(ctx context.Context, pick func(name, vpc string
 	})
 	if err = reads.Wait(); err == nil {
 		byARN := map[string]map[string]string{}
-		awaitTags(balancers, byARN)
-		awaitTags(groups, byARN)
+		indexTags(balancers, byARN)
+		indexTags(groups, byARN)
 		err = p.readBalancerTags(ctx, byARN)
 	}
 	if err != nil {
@@ -111,8 +111,8 @@ func (p *Provider) listBalancers(ctx context.Context, pick func(name, vpc string
 	return balancers, groups, nil
 }
 
-// awaitTags gives each resource an empty set of tags, which can be filled through byID.
-func awaitTags[T any](l listing[T], byID map[string]map[string]string) {
+// indexTags gives each resource an empty set of tags, which can be filled through byID.
+func indexTags[T any](l listing[T], byID map[string]map[string]string) {
 	for _, f := range l {
 		f.tags = map[string]string{}
 		byID[f.id] = f.tags

@@ -7,6 +7,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 
 	"github.com/prusik-k8s/prusik/internal/manifest"
@@ -63,6 +64,9 @@ type network struct {
 	targetGroups            map[manifest.Role][]*resource
 	api, bastion            *front
 	zone                    *zone
+
+	// serviceGroups were made for Services. The nodes' group has rules that name them, so they go together with it.
+	serviceGroups listing[ec2types.SecurityGroup]
 }
 
 func (p *Provider) newNetwork(ctx context.Context, set *manifest.Set, prune bool) (*network, error) {

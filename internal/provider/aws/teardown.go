@@ -45,7 +45,7 @@ func (n *network) removeRest(after []*plan.Step) {
 	records := n.removeRecords(after)
 	balancers := n.removeBalancers(unkept(n, have.balancers), unkept(n, have.targetGroups), slices.Concat(after, n.removeListeners(after)))
 	unused := slices.Concat(after, balancers)
-	groups := n.removeSecurityGroups(unkept(n, have.securityGroups), unused)
+	groups := n.removeSecurityGroups(unkept(n, have.securityGroups).with(n.serviceGroups), unused)
 	n.removeLentTags(after)
 
 	unused = append(unused, removeEach(n, unkept(n, have.nats), after, n.deleteNAT)...)
@@ -72,7 +72,7 @@ func unkept[T any](n *network, l listing[T]) listing[T] {
 // removeEach adds a step for each resource, which waits while AWS says that the resource is in use.
 func removeEach[T any](n *network, doomed listing[T], after []*plan.Step, remove func(context.Context, *found[T]) error) []*plan.Step {
 	var steps []*plan.Step
-	for _, f := range doomed {
+	for _, f := range slices.SortedFunc(slices.Values(doomed), func(a, b *found[T]) int { return cmp.Compare(a.name, b.name) }) {
 		change := plan.Change{Action: plan.Delete, Kind: f.kind, Name: cmp.Or(f.name, f.id)}
 		if f.id != change.Name && !strings.HasPrefix(f.id, "arn:") {
 			change.Details = []string{f.id}

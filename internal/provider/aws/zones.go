@@ -145,7 +145,8 @@ func (p *Provider) readZone(ctx context.Context, z *zone, c *manifest.Cluster, c
 	z.records = map[string][]dnstypes.ResourceRecordSet{}
 	internal, public, bastion := namesOf(c)
 	for _, name := range []string{internal, public, bastion} {
-		if chosen && z.holds(name) {
+		agents := name == internal && slices.Contains(z.entered(), name) // Once it is ours, what it holds is their business.
+		if chosen && z.holds(name) && !agents {
 			if z.records[name], err = p.recordsAt(ctx, z, name, dnstypes.RRTypeA, dnstypes.RRTypeCname); err != nil {
 				return err
 			}

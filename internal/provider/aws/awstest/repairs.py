@@ -11,6 +11,8 @@ from moto.ec2 import responses
 from moto.ec2.models import launch_templates, nat_gateways, subnets, vpcs
 from moto.ec2.responses.launch_templates import LaunchTemplates
 from moto.ec2.utils import parse_user_data
+from moto.iam import models as iam
+from moto.iam.exceptions import NotFoundException
 
 type Method = Callable[..., Any]
 
@@ -86,6 +88,16 @@ def groups_outlive_their_target_groups(stock: Method, self: Any, group_name: str
     if group := self.autoscaling_groups.get(group_name):
         group.target_group_arns = [arn for arn in group.target_group_arns if arn in self.elbv2_backend.target_groups]
     stock(self, group_name)
+
+
+# IAM
+
+
+@repair(iam.IAMBackend, "remove_role_from_instance_profile")
+def roles_are_removed_once(stock: Method, self: Any, profile_name: str, role_name: str) -> None:
+    if self.get_role(role_name) not in self.get_instance_profile(profile_name).roles:
+        raise NotFoundException(f"The role with name {role_name} cannot be found.")
+    stock(self, profile_name, role_name)
 
 
 # Networks

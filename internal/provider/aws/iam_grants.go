@@ -6,9 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
-	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/prusik-k8s/prusik/internal/manifest"
@@ -62,26 +60,15 @@ func (p *Provider) tablesOfSharedSubnets(ctx context.Context, spec manifest.Clus
 	if spec.NetworkID == "" {
 		return nil, nil
 	}
-	pages := ec2.NewDescribeRouteTablesPaginator(p.ec2, &ec2.DescribeRouteTablesInput{Filters: []ec2types.Filter{where("vpc-id", spec.NetworkID)}})
-	tables, err := allPages(ctx, pages, func(page *ec2.DescribeRouteTablesOutput) []ec2types.RouteTable { return page.RouteTables })
+	tables, err := p.listRouteTables(ctx, where("vpc-id", spec.NetworkID))
 	if err != nil {
-		return nil, fmt.Errorf("listing the route tables of %s: %w", spec.NetworkID, err)
+		return nil, err
 	}
-	var main string
-	bySubnet := map[string]string{}
-	for _, table := range tables {
-		for _, a := range table.Associations {
-			if bySubnet[aws.ToString(a.SubnetId)] = aws.ToString(table.RouteTableId); aws.ToBool(a.Main) {
-				main = aws.ToString(table.RouteTableId)
-			}
-		}
-	}
+	shared := survey{vpc: &found[ec2types.Vpc]{id: spec.NetworkID}, routeTables: tables}
 	var ids []string
 	for _, subnet := range spec.Subnets {
-		if id, ok := bySubnet[subnet.ID]; subnet.ID != "" && ok {
-			ids = append(ids, id)
-		} else if subnet.ID != "" {
-			ids = append(ids, main)
+		if table, _ := shared.routeTableOf(subnet.ID); table != nil && subnet.ID != "" {
+			ids = append(ids, table.id)
 		}
 	}
 	slices.Sort(ids)
@@ -138,8 +125,15 @@ func (g grants) store(controlPlane bool) policy {
 	if controlPlane {
 		write += " DeleteObject"
 	}
-	// Without ListBucket, S3 answers 403 for a key that is missing. A GET has no s3:prefix by which to narrow it.
-	return policy{allow("s3:GetObject", objects(grant.Read)...), allow(write, objects(grant.Write)...), allow("s3:ListBucket", bucket)}
+	return policy{
+		allow("s3:GetObject", objects(grant.Read)...), allow(write, objects(grant.Write)...),
+		// Without ListBucket, S3 answers 403 for a key that is missing. A GET has no s3:prefix by which to narrow it.
+		// A writer that cannot see the bucket's default encryption would override it.
+		allow("s3:ListBucket GetEncryptionConfiguration", bucket),
+		// That default may be a KMS key. The context names the object or, with a bucket key, the bucket.
+		allow("kms:Decrypt GenerateDataKey", "*").when("StringLike", "kms:ViaService", "s3.*").
+			when("StringLike", "kms:EncryptionContext:aws:s3:arn", bucket, bucket+"/"+g.prefix+"*"),
+	}
 }
 
 func (g grants) controlPlaneAgent() policy {

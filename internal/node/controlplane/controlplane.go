@@ -40,6 +40,9 @@ type ControlPlane struct {
 	peers atomic.Pointer[[]fleet.Instance]
 	// certified is when the certificates were issued.
 	certified atomic.Pointer[time.Time]
+	// unnamed is set on a newcomer until it has published the API's name itself. Its predecessor publishes
+	// its address too, which would hide until after the roll that nobody can keep the name any more.
+	unnamed atomic.Bool
 }
 
 // Open reads the keys, issues the instance's certificates and attaches its volume.
@@ -60,6 +63,7 @@ func Open(ctx context.Context, i *instance.Instance) (*ControlPlane, error) {
 	if err := i.Until(ctx, "volume", c.attach); err != nil {
 		return nil, err
 	}
+	c.unnamed.Store(c.Node.Cluster.Discovery == revision.ByDNS && c.Staged() && c.Duty() == nil)
 	if err := i.Until(ctx, "cloud", c.listPeers); err != nil {
 		return nil, err
 	}

@@ -1,7 +1,9 @@
 package controlplane
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"net/netip"
 	"slices"
 	"time"
@@ -86,7 +88,7 @@ func (c *ControlPlane) publishSlice(ctx context.Context, addresses []string) err
 // which would change nothing, since an account may make only a few a second.
 func (c *ControlPlane) namePublisher() func(context.Context) error {
 	var published []netip.Addr
-	var at time.Time
+	var at, first time.Time
 	return func(ctx context.Context) error {
 		addresses := c.servingAddresses()
 		if slices.Equal(addresses, published) && time.Since(at) < 5*time.Minute {
@@ -95,6 +97,11 @@ func (c *ControlPlane) namePublisher() func(context.Context) error {
 		err := c.Cloud.Publish(ctx, c.Node.Cluster.APIName, c.servingPeers())
 		if published, at = addresses, time.Now(); err != nil {
 			published = nil
+		} else {
+			c.unnamed.Store(false)
+		}
+		if first = cmp.Or(first, at); c.unnamed.Load() && time.Since(first) > c.Patience {
+			c.Fail(fmt.Errorf("new workers would not find the API: %w", err))
 		}
 		return err
 	}

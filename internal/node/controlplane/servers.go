@@ -54,7 +54,7 @@ func (s *servers) reconcile(ctx context.Context) error {
 	} else {
 		err = s.withdraw(ctx)
 	}
-	status := control.APIStatus{Seq: orders.Seq, Running: s.current != nil || s.next != nil, Serving: serve && err == nil}
+	status := control.APIStatus{Seq: orders.Seq, Running: s.current != nil || s.next != nil, Serving: serve && err == nil && !s.unnamed.Load()}
 	s.Report(func(r *control.Report) { r.API = status })
 	return err
 }

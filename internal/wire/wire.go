@@ -8,8 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"net"
 	"net/http"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -82,7 +84,20 @@ func (m Method[Request, Reply]) Call(ctx context.Context, c Client, request Requ
 
 // Serve answers requests on l until ctx ends or l is closed.
 func Serve(ctx context.Context, l net.Listener, h http.Handler) {
-	server := &http.Server{Handler: h, ReadHeaderTimeout: 30 * time.Second}
+	server := &http.Server{Handler: h, ReadHeaderTimeout: 30 * time.Second, ErrorLog: log.New(withoutKnocks{}, "", 0)}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	_ = server.Serve(l) // it ends only with the listener
+}
+
+var knock = regexp.MustCompile(`TLS handshake error from .*(EOF|reset by peer)\n`)
+
+// withoutKnocks logs all but connections that close before their handshake, as health checks do.
+// They would push out of a console what it is read for.
+type withoutKnocks struct{}
+
+func (withoutKnocks) Write(line []byte) (int, error) {
+	if !knock.Match(line) {
+		log.Printf("%s", line)
+	}
+	return len(line), nil
 }

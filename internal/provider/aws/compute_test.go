@@ -135,7 +135,7 @@ func instancesFollowTheManifest(r *rack) {
 func mixedGroups(r *rack) {
 	r.update(true)
 	plain := r.revise("web", "plain")
-	r.fill("web", plain, 0)
+	r.must(r.PutGroup(r.Context(), fleet.Group{Name: "web", Revision: plain, Max: 3, Subnets: []string{"east"}}))
 	r.write("", `maxPrice: "0.2", mixedInstancesPolicy: {instances: [c5.large, m5.large], onDemandBase: 1, onDemandAboveBase: 0}`)
 	mixed := r.revise("web", "mixed")
 	for _, want := range []ec2types.InstanceLifecycleType{"", "spot", "spot"} {

@@ -63,6 +63,7 @@ func computeWithMissingFields(r *rack) {
 		}
 	}
 	r.cloud.Inject(nil)
+	r.restart()
 	for _, call := range calls {
 		r.must(call(r.Context()))
 	}

@@ -65,9 +65,11 @@ func (p *Provider) planGroups(ctx context.Context, set *manifest.Set, prune bool
 		change := plan.Change{Kind: kindGroup, Name: g.name(), Details: drift.details}
 		if len(drift.details) > 0 {
 			change.Action = plan.Modify
-		} else if !networkChanges { // Otherwise target groups may come or go, and the step runs unseen.
+		} else if !networkChanges {
 			return nil, err
 		}
+		// While the network changes, target groups may come or go, so the step runs even with nothing to show.
+		// It reads again, and so reports an error that was not just that of an unfinished network.
 		return func(pl *plan.Plan) {
 			pl.Add(change, func(ctx context.Context) error { return p.mendGroup(ctx, set, g.instanceGroup(), prune) }, network...)
 		}, nil
@@ -126,8 +128,7 @@ func (p *Provider) compareSettings(r *repairs, g scalingGroup, spec manifest.Gro
 	update := func(detail string, input autoscaling.UpdateAutoScalingGroupInput) {
 		input.AutoScalingGroupName = g.AutoScalingGroupName
 		r.add(detail, func(ctx context.Context) error {
-			_, err := p.scaling.UpdateAutoScalingGroup(ctx, &input)
-			return err
+			return errOf(p.scaling.UpdateAutoScalingGroup(ctx, &input))
 		})
 	}
 	if check, grace := aws.ToString(g.HealthCheckType), aws.ToInt32(g.HealthCheckGracePeriod); check != healthCheck || grace != healthGrace {
@@ -142,12 +143,11 @@ func (p *Provider) compareSettings(r *repairs, g scalingGroup, spec manifest.Gro
 	}
 	if len(g.EnabledMetrics) == 0 {
 		r.add("metrics off -> on", func(ctx context.Context) error {
-			_, err := p.scaling.EnableMetricsCollection(ctx, &autoscaling.EnableMetricsCollectionInput{
+			return errOf(p.scaling.EnableMetricsCollection(ctx, &autoscaling.EnableMetricsCollectionInput{
 				AutoScalingGroupName: g.AutoScalingGroupName, Granularity: new("1Minute"),
 				Metrics: []string{"GroupMinSize", "GroupMaxSize", "GroupDesiredCapacity", "GroupInServiceInstances",
 					"GroupPendingInstances", "GroupStandbyInstances", "GroupTerminatingInstances", "GroupTotalInstances"},
-			})
-			return err
+			}))
 		})
 	}
 }
@@ -159,15 +159,13 @@ func (p *Provider) compareProcesses(r *repairs, g scalingGroup, want []string) {
 	}
 	if missing := without(want, have); len(missing) > 0 {
 		r.add("suspend "+strings.Join(missing, ","), func(ctx context.Context) error {
-			_, err := p.scaling.SuspendProcesses(ctx, &autoscaling.SuspendProcessesInput{AutoScalingGroupName: g.AutoScalingGroupName, ScalingProcesses: missing})
-			return err
+			return errOf(p.scaling.SuspendProcesses(ctx, &autoscaling.SuspendProcessesInput{AutoScalingGroupName: g.AutoScalingGroupName, ScalingProcesses: missing}))
 		})
 	}
 	// AWS may list this retired process, and says to ignore it.
 	if extra := without(have, append(want, "RemoveFromLoadBalancerLowPriority")); len(extra) > 0 {
 		r.add("resume "+strings.Join(extra, ","), func(ctx context.Context) error {
-			_, err := p.scaling.ResumeProcesses(ctx, &autoscaling.ResumeProcessesInput{AutoScalingGroupName: g.AutoScalingGroupName, ScalingProcesses: extra})
-			return err
+			return errOf(p.scaling.ResumeProcesses(ctx, &autoscaling.ResumeProcessesInput{AutoScalingGroupName: g.AutoScalingGroupName, ScalingProcesses: extra}))
 		})
 	}
 }
@@ -176,10 +174,9 @@ func (p *Provider) compareTargets(r *repairs, g scalingGroup, want []string, pru
 	short := func(arn string) string { return arn[strings.LastIndex(arn, ":")+1:] }
 	for _, target := range without(want, g.TargetGroupARNs) {
 		r.add("join "+short(target), func(ctx context.Context) error {
-			_, err := p.scaling.AttachLoadBalancerTargetGroups(ctx, &autoscaling.AttachLoadBalancerTargetGroupsInput{
+			return errOf(p.scaling.AttachLoadBalancerTargetGroups(ctx, &autoscaling.AttachLoadBalancerTargetGroupsInput{
 				AutoScalingGroupName: g.AutoScalingGroupName, TargetGroupARNs: []string{target},
-			})
-			return err
+			}))
 		})
 	}
 	if !prune {
@@ -187,10 +184,9 @@ func (p *Provider) compareTargets(r *repairs, g scalingGroup, want []string, pru
 	}
 	for _, target := range without(g.TargetGroupARNs, want) {
 		r.add("leave "+short(target), func(ctx context.Context) error {
-			_, err := p.scaling.DetachLoadBalancerTargetGroups(ctx, &autoscaling.DetachLoadBalancerTargetGroupsInput{
+			return errOf(p.scaling.DetachLoadBalancerTargetGroups(ctx, &autoscaling.DetachLoadBalancerTargetGroupsInput{
 				AutoScalingGroupName: g.AutoScalingGroupName, TargetGroupARNs: []string{target},
-			})
-			return err
+			}))
 		})
 	}
 }

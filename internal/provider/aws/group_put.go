@@ -31,10 +31,11 @@ func (p *Provider) PutGroup(ctx context.Context, want fleet.Group) error {
 	if err != nil {
 		return err
 	}
+	lowest, highest := int32(want.Min), int32(want.Max)
 	defer p.lockGroup(want.Name)()
 	g, err := p.settledGroup(ctx, want.Name)
 	if errors.Is(err, errNoGroup) {
-		g, err = p.createGroup(ctx, pinning, subnets)
+		g, err = p.createGroup(ctx, pinning, subnets, highest)
 	}
 	if err != nil {
 		return err
@@ -42,11 +43,16 @@ func (p *Provider) PutGroup(ctx context.Context, want fleet.Group) error {
 	if members := int(g.members()); members > want.Max {
 		return fmt.Errorf("group %s has %d instances, which is more than %d", want.Name, members, want.Max)
 	}
+	// First, because AWS refuses an onDemandBase above the maximum.
+	widened := bounds{g.min, max(g.max, highest), g.size}
+	if err := p.resize(ctx, g, widened); err != nil {
+		return err
+	}
+	g.bounds = widened
 	if err := p.configure(ctx, g, pinning, subnets); err != nil {
 		return err
 	}
 	// Last, so that a new group launches nothing before it is complete.
-	lowest, highest := int32(want.Min), int32(want.Max)
 	return p.resize(ctx, g, bounds{lowest, highest, min(max(g.size, lowest), highest)})
 }
 
@@ -177,10 +183,10 @@ func (p *Provider) placedIn(ctx context.Context, name string) (placedSubnet, err
 }
 
 // createGroup makes an empty group.
-func (p *Provider) createGroup(ctx context.Context, to pin, subnets []string) (g scalingGroup, err error) {
+func (p *Provider) createGroup(ctx context.Context, to pin, subnets []string, highest int32) (g scalingGroup, err error) {
 	create := &autoscaling.CreateAutoScalingGroupInput{
 		AutoScalingGroupName: new(p.groupName(to.node.Group, roleOf(to.node))), VPCZoneIdentifier: new(strings.Join(subnets, ",")),
-		MinSize: new(int32(0)), MaxSize: new(int32(0)), DesiredCapacity: new(int32(0)),
+		MinSize: new(int32(0)), MaxSize: &highest, DesiredCapacity: new(int32(0)),
 		HealthCheckType: new(healthCheck), HealthCheckGracePeriod: new(int32(healthGrace)),
 	}
 	create.LaunchTemplate, create.MixedInstancesPolicy = to.source()
@@ -189,8 +195,7 @@ func (p *Provider) createGroup(ctx context.Context, to pin, subnets []string) (g
 		create.Tags = append(create.Tags, astypes.Tag{Key: &key, Value: new(identity[key]), PropagateAtLaunch: new(true)})
 	}
 	err = onceUsable(ctx, func() error {
-		_, err := p.scaling.CreateAutoScalingGroup(ctx, create)
-		return err
+		return errOf(p.scaling.CreateAutoScalingGroup(ctx, create))
 	})
 	if ignore(err, "AlreadyExists") != nil {
 		return g, fmt.Errorf("creating %s %s: %w", kindGroup, *create.AutoScalingGroupName, err)
@@ -211,8 +216,7 @@ func (p *Provider) configure(ctx context.Context, g scalingGroup, to pin, subnet
 		update := &autoscaling.UpdateAutoScalingGroupInput{AutoScalingGroupName: g.AutoScalingGroupName, VPCZoneIdentifier: new(strings.Join(subnets, ","))}
 		update.LaunchTemplate, update.MixedInstancesPolicy = to.source()
 		err := onceUsable(ctx, func() error {
-			_, err := p.scaling.UpdateAutoScalingGroup(ctx, update)
-			return err
+			return errOf(p.scaling.UpdateAutoScalingGroup(ctx, update))
 		})
 		if err != nil {
 			return fmt.Errorf("pinning %s to revision %s: %w", g.name(), to.revision, err)

@@ -113,14 +113,12 @@ func (p *Provider) compareRole(r *repairs, g grants, have iamRole, prune bool) {
 	}
 	if missing, keys := p.missingTags(g.set, have.name, have.role.Tags); len(missing) > 0 {
 		r.add("tags "+strings.Join(keys, ","), func(ctx context.Context) error {
-			_, err := p.iam.TagRole(ctx, &iam.TagRoleInput{RoleName: &have.name, Tags: missing})
-			return err
+			return errOf(p.iam.TagRole(ctx, &iam.TagRoleInput{RoleName: &have.name, Tags: missing}))
 		})
 	}
 	if trusted, err := parsePolicy(aws.ToString(have.role.AssumeRolePolicyDocument)); err != nil || len(trust.minus(trusted))+len(trusted.minus(trust)) > 0 {
 		r.add("trust policy -> EC2 alone", func(ctx context.Context) error {
-			_, err := p.iam.UpdateAssumeRolePolicy(ctx, &iam.UpdateAssumeRolePolicyInput{RoleName: &have.name, PolicyDocument: new(trust.document())})
-			return err
+			return errOf(p.iam.UpdateAssumeRolePolicy(ctx, &iam.UpdateAssumeRolePolicyInput{RoleName: &have.name, PolicyDocument: new(trust.document())}))
 		})
 	}
 	var bound string
@@ -139,8 +137,7 @@ func (p *Provider) bound(ctx context.Context, role, boundary string) error {
 		_, err := p.iam.DeleteRolePermissionsBoundary(ctx, &iam.DeleteRolePermissionsBoundaryInput{RoleName: &role})
 		return ignore(err, noEntity)
 	}
-	_, err := p.iam.PutRolePermissionsBoundary(ctx, &iam.PutRolePermissionsBoundaryInput{RoleName: &role, PermissionsBoundary: &boundary})
-	return err
+	return errOf(p.iam.PutRolePermissionsBoundary(ctx, &iam.PutRolePermissionsBoundaryInput{RoleName: &role, PermissionsBoundary: &boundary}))
 }
 
 // compareInline looks after the role's own policy and the manifest's additional one. Any others are left alone.
@@ -195,8 +192,7 @@ func (p *Provider) compareAttached(r *repairs, have iamRole, want []string, prun
 		r.add("attach "+arn, func(ctx context.Context) error {
 			// A role that is not known yet and a policy that does not exist get the same code.
 			return repeat(ctx, consistencyLimit, func() error {
-				_, err := p.iam.AttachRolePolicy(ctx, &iam.AttachRolePolicyInput{RoleName: &have.name, PolicyArn: &arn})
-				return err
+				return errOf(p.iam.AttachRolePolicy(ctx, &iam.AttachRolePolicyInput{RoleName: &have.name, PolicyArn: &arn}))
 			}, func(err error) bool { return hasCode(err, noEntity) && !strings.Contains(err.Error(), arn) })
 		})
 	}
@@ -216,8 +212,7 @@ func (p *Provider) compareProfile(r *repairs, set *manifest.Set, have iamRole) {
 		})
 	} else if missing, keys := p.missingTags(set, have.name, have.profile.Tags); len(missing) > 0 {
 		r.add("tags "+strings.Join(keys, ","), func(ctx context.Context) error {
-			_, err := p.iam.TagInstanceProfile(ctx, &iam.TagInstanceProfileInput{InstanceProfileName: &have.name, Tags: missing})
-			return err
+			return errOf(p.iam.TagInstanceProfile(ctx, &iam.TagInstanceProfileInput{InstanceProfileName: &have.name, Tags: missing}))
 		})
 	}
 	if have.inProfile() {
@@ -231,8 +226,7 @@ func (p *Provider) compareProfile(r *repairs, set *manifest.Set, have iamRole) {
 		}
 		// A profile holds one role, so after a lost reply the retry exceeds that limit.
 		return ignore(eventually(ctx, func() error {
-			_, err := p.iam.AddRoleToInstanceProfile(ctx, &iam.AddRoleToInstanceProfileInput{InstanceProfileName: &have.name, RoleName: &have.name})
-			return err
+			return errOf(p.iam.AddRoleToInstanceProfile(ctx, &iam.AddRoleToInstanceProfileInput{InstanceProfileName: &have.name, RoleName: &have.name}))
 		}, noEntity), "LimitExceeded")
 	})
 }

@@ -108,8 +108,7 @@ func (p *Provider) deleteProfile(ctx context.Context, r iamRole) error {
 		return err
 	}
 	return onceUnused(ctx, func() error {
-		_, err := p.iam.DeleteInstanceProfile(ctx, &iam.DeleteInstanceProfileInput{InstanceProfileName: &r.name})
-		return err
+		return errOf(p.iam.DeleteInstanceProfile(ctx, &iam.DeleteInstanceProfileInput{InstanceProfileName: &r.name}))
 	})
 }
 
@@ -135,8 +134,7 @@ func (p *Provider) deleteRole(ctx context.Context, r iamRole) error {
 		}
 	}
 	return onceUnused(ctx, func() error {
-		_, err := p.iam.DeleteRole(ctx, &iam.DeleteRoleInput{RoleName: &r.name})
-		return err
+		return errOf(p.iam.DeleteRole(ctx, &iam.DeleteRoleInput{RoleName: &r.name}))
 	})
 }
 
@@ -152,8 +150,7 @@ func (p *Provider) putPolicy(ctx context.Context, role, name string, statements 
 		return ignore(err, noEntity)
 	}
 	return eventually(ctx, func() error {
-		_, err := p.iam.PutRolePolicy(ctx, &iam.PutRolePolicyInput{RoleName: &role, PolicyName: &name, PolicyDocument: new(statements.document())})
-		return err
+		return errOf(p.iam.PutRolePolicy(ctx, &iam.PutRolePolicyInput{RoleName: &role, PolicyName: &name, PolicyDocument: new(statements.document())}))
 	}, noEntity)
 }
 

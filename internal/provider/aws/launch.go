@@ -42,8 +42,7 @@ func (p *Provider) Launch(ctx context.Context, l fleet.Launch) error {
 		}
 	}
 	err = onceUsable(ctx, func() error {
-		_, err := p.ec2.RunInstances(ctx, run)
-		return err
+		return errOf(p.ec2.RunInstances(ctx, run))
 	})
 	// Both say that the token has launched an instance.
 	if ignore(err, "IdempotentParameterMismatch", "IdempotentInstanceTerminated") != nil {

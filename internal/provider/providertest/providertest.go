@@ -20,8 +20,6 @@ type Fixture struct {
 	Set      *manifest.Set
 	// Group is a worker group of Set, and Old and New are two of its node revisions, both stored.
 	Group, Old, New string
-	// Flaky says that calls fail by chance. Each is then repeated until it succeeds, as the engine would.
-	Flaky bool
 }
 
 // Run takes the fixture's cluster from nothing to nothing. Each stage builds on the last, so the first failure ends it.
@@ -74,9 +72,7 @@ func (c *contract) poll(what string, try func() error) {
 // do makes a call that must succeed.
 func (c *contract) do(what string, call func() error) {
 	c.Helper()
-	if c.Flaky {
-		c.poll(what, call)
-	} else if err := call(); err != nil {
+	if err := call(); err != nil {
 		c.Fatalf("%s: %v", what, err)
 	}
 }

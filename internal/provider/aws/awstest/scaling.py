@@ -59,8 +59,9 @@ def updates_keep_what_they_leave_unsaid(stock: Method, self: Any, **given: Any) 
         size = min(max(size, low), high)
     if not low <= size <= high:
         raise ValidationError(f"Desired capacity:{size} must be between the specified min size:{low} and max size:{high}")
-    if not given["launch_template"] and not given["mixed_instances_policy"]:
+    if not given["launch_template"] and not given["mixed_instances_policy"] and self.mixed_instances_policy:
         given["mixed_instances_policy"] = self.mixed_instances_policy
+        del self.mixed_instances_policy["LaunchTemplate"]["LaunchTemplateSpecification"]["LaunchTemplateName"]  # moto adds it, then refuses it.
     stock(self, **given | {"desired_capacity": size})
 
 
@@ -150,3 +151,9 @@ def only_members_are_terminated(stock: Method, self: Any, id: str, decrement: bo
     if not any(id in members(group) for group in self.autoscaling_groups.values()):
         raise ValidationError(f"Instance Id not found - No managed instance found for instance ID: {id}")
     return stock(self, id, decrement)
+
+
+@repair(Backend, "delete_auto_scaling_group")
+def absent_groups_are_refused(stock: Method, self: Any, name: str) -> None:
+    group_named(self, name)
+    stock(self, name)

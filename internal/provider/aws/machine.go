@@ -28,7 +28,7 @@ func (p *Provider) Machine(ctx context.Context, set *manifest.Set, group *manife
 		err = p.resolve(ctx, &machine)
 	}
 	if err != nil {
-		return revision.Machine{}, fmt.Errorf("instance group %s: %w", group.Metadata.Name, err)
+		return revision.Machine{}, err
 	}
 	return machine, nil
 }

@@ -171,8 +171,6 @@ type LoadBalancer struct {
 	SSLCertificate string
 	// SSLPolicy has a default only if there is a certificate.
 	SSLPolicy                string
-	CrossZoneLoadBalancing   bool
-	UseForInternalAPI        bool
 	AdditionalSecurityGroups []string
 }
 

@@ -46,12 +46,12 @@ func TestRegion(t *testing.T) {
 }
 
 func TestClusterViewOnAWS(t *testing.T) {
-	spec := setOf(inCluster(`api: {loadBalancer: {sslCertificate: cert, useForInternalApi: true}}
+	spec := setOf(inCluster(`api: {loadBalancer: {sslCertificate: cert}}
   topology: {bastion: {}}
   externalPolicies: {control-plane: [policy]}
   fileAssets: [{name: motd, content: hi, roles: [ControlPlane]}]`)).Cluster.Spec
 	equal(t, *spec.API.LoadBalancer, LoadBalancer{
-		Type: "Public", Class: "Classic", SSLCertificate: "cert", SSLPolicy: "ELBSecurityPolicy-2016-08", UseForInternalAPI: true,
+		Type: "Public", Class: "Classic", SSLCertificate: "cert", SSLPolicy: "ELBSecurityPolicy-2016-08",
 	})
 	equal(t, spec.Topology.Bastion.LoadBalancer.Type, BalancerPublic)
 	equal(t, spec.ExternalPolicies[RoleControlPlane.PolicyKey()], []string{"policy"})

@@ -86,11 +86,10 @@ func clusterOf(c *manifest.Cluster, trust pki.Trust) Cluster {
 	if c.Spec.CloudProvider != manifest.CloudLocal { // local instances download nothing
 		cluster.Mirror = c.Spec.Assets.FileRepository
 	}
-	switch balancer := c.Spec.API.LoadBalancer; {
+	switch {
 	case c.Gossip():
 		cluster.Discovery = ByGossip
-	case c.Spec.CloudProvider == manifest.CloudLocal || c.Spec.Topology.DNS.Type == manifest.DNSNone:
-	case balancer == nil || !balancer.UseForInternalAPI:
+	case c.Spec.CloudProvider != manifest.CloudLocal && c.Spec.Topology.DNS.Type != manifest.DNSNone:
 		cluster.Discovery = ByDNS
 	}
 	return cluster

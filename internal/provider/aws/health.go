@@ -111,7 +111,7 @@ func (p *Provider) reclaimed(ctx context.Context, have inventory) (map[string]bo
 			continue
 		}
 		g, ok := have.groupOf(i)
-		if !ok || !gone(i) || tags.Value(i.Tags, tags.Outside) != "" {
+		if !ok || !gone(i) && stateOf(i) != ec2types.InstanceStateNameShuttingDown || tags.Value(i.Tags, tags.Outside) != "" {
 			continue
 		}
 		var err error

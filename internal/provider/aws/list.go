@@ -28,8 +28,13 @@ func (p *Provider) inventory(ctx context.Context, volumeFilters ...ec2types.Filt
 		return have, nil
 	}
 	readers, ctx := errgroup.WithContext(ctx)
-	readers.Go(func() (err error) { have.groups, err = p.ownGroups(ctx); return err })
-	readers.Go(func() (err error) { have.instances, err = p.instances(ctx); return err })
+	readers.Go(func() (err error) {
+		// In this order, so that whatever a group launched before its pin was seen is seen too.
+		if have.groups, err = p.ownGroups(ctx); err == nil {
+			have.instances, err = p.instances(ctx)
+		}
+		return err
+	})
 	readers.Go(func() (err error) { have.volumes, err = p.volumes(ctx, volumeFilters...); return err })
 	err := readers.Wait()
 	slices.SortFunc(have.instances, func(a, b ec2types.Instance) int {
@@ -52,7 +57,7 @@ func (have inventory) groupOf(i ec2types.Instance) (scalingGroup, bool) {
 	return have.groups[at], true
 }
 
-// List implements provider.Provider. A cluster at rest takes three calls at once, and then one for each hundred instances.
+// List implements provider.Provider. A cluster at rest takes three calls, and then one for each hundred instances.
 func (p *Provider) List(ctx context.Context) (fleet.Fleet, error) {
 	have, err := p.inventory(ctx, where("tag-key", tags.Volume))
 	if err != nil {
@@ -85,6 +90,9 @@ func (p *Provider) List(ctx context.Context) (fleet.Fleet, error) {
 	for _, described := range have.instances {
 		i := seen.apply(tags.Instance(described))
 		i.Subnet = place.subnetName(aws.ToString(described.SubnetId))
+		if stateOf(described) == ec2types.InstanceStateNameShuttingDown { // for a minute, and a roll would blame its silence on it
+			i.State, i.InGroup = fleet.Gone, false
+		}
 		if i.Live() {
 			i.Volume = held[i.ID]
 		}

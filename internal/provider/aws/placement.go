@@ -20,8 +20,6 @@ type placement struct {
 	subnets        map[string]placedSubnet
 	securityGroups map[manifest.Role]string
 	targetGroups   map[manifest.Role][]string
-	// routeTables are those that the cluster's subnets use.
-	routeTables []string
 	// balancer holds the private addresses of the API's load balancer.
 	balancer []netip.Addr
 	// zone is the hosted zone's id, or "" with gossip and dns None.
@@ -58,9 +56,6 @@ func (n *network) placement(ctx context.Context) (placement, error) {
 			placed.securityGroups[role] = f.id
 		}
 		placed.targetGroups[role] = slices.DeleteFunc(idsOf(n.targetGroups[role]), func(id string) bool { return id == "" })
-	}
-	for _, table := range n.tablesInUse() {
-		placed.routeTables = append(placed.routeTables, table.id)
 	}
 	if n.zone != nil {
 		if placed.zone = n.zone.id; n.api == nil {

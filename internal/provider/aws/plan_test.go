@@ -66,7 +66,7 @@ func privateLifeCycle(s *site) {
 	s.same(have.vpc.tags, map[string]string{"Name": s.name, tags.Cluster: s.name, "kubernetes.io/cluster/" + s.name: "owned", tags.UID: uid, "team": "blue"})
 	s.same(s.exit("utility-b"), have.gateways.first(attachedTo(have.vpc.id)).id)
 	s.same(*have.nats.byID(s.exit("b")).is.SubnetId, placed.subnets["utility-b"].id)
-	s.same([]int{len(placed.subnets), len(placed.routeTables), len(placed.balancer), len(placed.targetGroups[manifest.RoleControlPlane])}, []int{4, 3, 2, 2})
+	s.same([]int{len(placed.subnets), len(placed.balancer), len(placed.targetGroups[manifest.RoleControlPlane])}, []int{4, 2, 2})
 	s.same([]any{placed.zone, placed.publicName, placed.subnets["a"].public}, []any{path.Base(*s.zoneID), "", false})
 
 	api := have.balancers.first(named[balancer](s.provider().balancerName(apiBalancer)))
@@ -125,8 +125,6 @@ func sharedSubnets(s *site) {
 	s.update(spec, true)
 	have := s.survey()
 	s.has(fmt.Sprint(have.subnets.byID(*private).tags), "kubernetes.io/cluster/NAME:shared", "internal-elb:1", "!"+tags.UID)
-	main, _ := have.routeTableOf(*utility)
-	s.same(s.placement().routeTables, slices.Sorted(slices.Values([]string{*table, main.id})))
 
 	route("100.96.1.0/24", s.instance(*private, s.provider().tagsFor("node")))
 	volume := sure(s.ec2.CreateVolume(s.Context(), &ec2.CreateVolumeInput{

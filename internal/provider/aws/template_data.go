@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
@@ -103,7 +102,7 @@ func (p *Provider) userData(ctx context.Context, node revision.Node, place place
 		config.Balancer = place.balancer
 	}
 	if node.ControlPlane != nil {
-		config.Zone, config.PublicName, config.RouteTables = place.zone, place.publicName, slices.Sorted(slices.Values(place.routeTables))
+		config.Zone, config.PublicName = place.zone, place.publicName
 	}
 	return boot.UserData(config, node)
 }

@@ -39,8 +39,6 @@ type Config struct {
 	// They also publish PublicName there, if it is set because no load balancer has that name.
 	Zone       string `json:"zone,omitempty"`
 	PublicName string `json:"publicName,omitempty"`
-	// RouteTables is not read: agents find the tables that their subnets use. Do not fill it.
-	RouteTables []string `json:"-"`
 }
 
 //go:embed install.sh

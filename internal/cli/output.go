@@ -91,11 +91,15 @@ func objectsOf[T manifest.Object](items []T) []manifest.Object {
 	return objects
 }
 
-// indented prints aligned rows under a heading.
+// indented prints pairs of a name and its details, aligned, under a heading.
 func (a *app) indented(rows [][]string) {
-	w := tabwriter.NewWriter(a.out, 0, 0, 2, ' ', 0)
+	width := 0
 	for _, row := range rows {
-		fmt.Fprintln(w, "  "+strings.TrimSpace(strings.Join(row, "\t")))
+		if row[1] != "" {
+			width = max(width, len(row[0]))
+		}
 	}
-	_ = w.Flush()
+	for _, row := range rows {
+		a.say(strings.TrimRight(fmt.Sprintf("  %-*s  %s", width, row[0], row[1]), " "))
+	}
 }

@@ -78,7 +78,7 @@ func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer
 
 // verb groups commands. Without a known noun it fails, so that a typo in a script is not taken for success.
 func verb(name, short string, nouns ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
 		return fmt.Errorf("say what to %s, as in `prusik %[1]s %s`", name, nouns[0].Name())
 	}}
 	cmd.AddCommand(nouns...)

@@ -98,7 +98,7 @@ func (a *app) printUpdate(u *cluster.Update) {
 		var rows [][]string
 		for _, change := range u.Changes {
 			if mark := marks[change.Action]; change.Action == heading || mark != "" && heading == plan.Modify {
-				rows = append(rows, []string{change.Kind + "/" + change.Name, mark + strings.Join(change.Details, "; ")})
+				rows = append(rows, []string{change.Kind + " " + change.Name, mark + strings.Join(change.Details, "; ")})
 			}
 		}
 		if rows != nil {

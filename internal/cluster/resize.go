@@ -36,7 +36,7 @@ func (c *Cluster) resizeGroups(ctx context.Context, cloud provider.Provider, r r
 			wanted := fleet.Group{Name: g.Name, Revision: g.Node, Min: g.Min, Max: g.Max, Subnets: g.Subnets}
 			old, exists := have.Group(g.Name)
 			if shrinking == (len(have.Members(g.Name)) > g.Max) && (!exists || groupChanges(old, g, true) != nil) {
-				puts.Add(plan.Change{Kind: "InstanceGroup", Name: g.Name}, func(ctx context.Context) error { return cloud.PutGroup(ctx, wanted) })
+				puts.Add(plan.Change{Kind: "instance group", Name: g.Name}, func(ctx context.Context) error { return cloud.PutGroup(ctx, wanted) })
 			}
 		}
 		return puts.Apply(ctx, c.writer.Check)

@@ -163,11 +163,11 @@ func (u *Update) add(action plan.Action, kind, name string, details ...string) {
 func (u *Update) planGroups(founded, rolling bool) {
 	for _, g := range u.proven.Groups {
 		if !founded && g.ControlPlane {
-			u.add(plan.Create, "EtcdVolume", g.Name)
+			u.add(plan.Create, "etcd volume", g.Name)
 		}
 		have, exists := u.fleet.Group(g.Name)
 		if !exists {
-			u.add(plan.Create, "InstanceGroup", g.Name, fmt.Sprintf("size %d", g.Min))
+			u.add(plan.Create, "instance group", g.Name, fmt.Sprintf("size %d", g.Min))
 			continue
 		}
 		details := groupChanges(have, g, !rolling) // a roll moves the pins itself
@@ -175,12 +175,12 @@ func (u *Update) planGroups(founded, rolling bool) {
 			details = append(details, fmt.Sprintf("drain and terminate %d", excess))
 		}
 		if details != nil {
-			u.add(plan.Modify, "InstanceGroup", g.Name, details...)
+			u.add(plan.Modify, "instance group", g.Name, details...)
 		}
 	}
 	for _, have := range u.fleet.Groups {
 		if _, wanted := u.proven.Group(have.Name); !wanted {
-			u.add(plan.Delete, "InstanceGroup", have.Name, fmt.Sprintf("drain and terminate %d", have.Size))
+			u.add(plan.Delete, "instance group", have.Name, fmt.Sprintf("drain and terminate %d", have.Size))
 		}
 	}
 }
@@ -217,11 +217,11 @@ func (u *Update) planStaging(ctx context.Context, nodes nodes, staged revision.R
 			details = append(details, "rollingUpdate")
 		}
 		if details != nil {
-			u.add(plan.Stage, "InstanceGroup", g.Name, details...)
+			u.add(plan.Stage, "instance group", g.Name, details...)
 		}
 	}
 	if staged.Addons != "" && staged.Addons != next.Addons {
-		u.add(plan.Stage, "Addons", "kube-system")
+		u.add(plan.Stage, "add-ons", "in kube-system")
 	}
 	return nil
 }

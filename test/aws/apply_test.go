@@ -110,8 +110,8 @@ func (a *account) wantCreation(p preview, text string) {
 	}
 	var groups int
 	for _, change := range p.Changes {
-		a.equal("lines for "+change.Kind+"/"+change.Name, lines[change.Kind+"/"+change.Name], 1)
-		if change.Kind == "InstanceGroup" && change.Action == "create" {
+		a.equal("lines for "+change.Kind+" "+change.Name, lines[change.Kind+" "+change.Name], 1)
+		if change.Kind == "instance group" && change.Action == "create" {
 			groups++
 		}
 	}
@@ -132,8 +132,8 @@ func TestUpgradeIsOnlyStaged(t *testing.T) {
 	a.run("edit", "cluster", "--set", "spec.kubernetesVersion="+newVersion)
 	var staged []string
 	for _, change := range a.preview().Changes {
-		a.equal("the action on "+change.Kind+"/"+change.Name, change.Action, "stage")
-		if change.Kind == "InstanceGroup" && strings.Contains(strings.Join(change.Details, ";"), oldVersion+" -> "+newVersion) {
+		a.equal("the action on "+change.Kind+" "+change.Name, change.Action, "stage")
+		if change.Kind == "instance group" && strings.Contains(strings.Join(change.Details, ";"), oldVersion+" -> "+newVersion) {
 			staged = append(staged, change.Name)
 		}
 	}

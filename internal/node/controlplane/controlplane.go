@@ -167,7 +167,7 @@ func (c *ControlPlane) otherServers() []netip.Addr {
 // attach takes the volume that the instance was launched for, or else that of a voter of its group
 // whose instance has gone. No operator is needed for that, and no membership changes.
 func (c *ControlPlane) attach(ctx context.Context) error {
-	volumes := []string{cmp.Or(c.Identity.Volume, c.Assigned)}
+	volumes := []string{cmp.Or(c.Volume, c.Assigned)}
 	if volumes[0] == "" {
 		volumes = voterVolumes(c.Orders(), c.Group)
 	}

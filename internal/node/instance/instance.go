@@ -38,7 +38,7 @@ func Open(ctx context.Context, cloud Cloud) (*Instance, error) {
 	if i.Identity, err = cloud.Self(ctx); err != nil {
 		return nil, fmt.Errorf("asking the cloud who this instance is: %w", err)
 	}
-	i.inGroup.Store(i.Identity.InGroup)
+	i.inGroup.Store(i.InGroup)
 	if i.Node, err = i.Store.Node(i.Revision).Read(ctx); err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func Open(ctx context.Context, cloud Cloud) (*Instance, error) {
 		return nil, err
 	}
 	go i.follow(ctx)
-	go i.publish(ctx, i.Store.Report(i.Identity.Instance), i.Heartbeat, i.Attended)
+	go i.publish(ctx, i.Store.Report(i.Instance), i.Heartbeat, i.Attended)
 	return i, nil
 }
 

@@ -141,7 +141,7 @@ func (p *Provider) settle(ctx context.Context, g scalingGroup) (scalingGroup, er
 		return g, nil
 	}
 	// One of the two may have died since, and left the place that the newcomer brought along.
-	spare := g.size == a.size+1 && g.members() < g.size && !(g.has(a.newcomer) && g.has(a.old))
+	spare := g.size == a.size+1 && g.members() < g.size && (!g.has(a.newcomer) || !g.has(a.old))
 	var err error
 	if spare || a.placeGivenUp(g) {
 		err = p.resize(ctx, g, bounds{g.min, g.max, a.size})

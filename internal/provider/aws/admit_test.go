@@ -64,7 +64,7 @@ func (r *rack) resumes(writes int, newcomer, old string) bool {
 
 func exchangeResumes(r *rack) {
 	r.update(true)
-	r.fill("web", r.revise("web", "old"), 1)
+	r.fill("web", r.revise("web", "old"))
 	in, out := r.fleet().Instances[0].ID, r.stage("web", r.revise("web", "new"))
 	writes := 1
 	for ; r.resumes(writes, out, in); writes++ {
@@ -79,7 +79,7 @@ func freePlaceResumes(r *rack) {
 	good := r.revise("web", "good")
 	r.write("", "additionalSecurityGroups: [sg-0123456789abcdef0]")
 	r.fails(r.Check(r.Context(), r.nodeOf("web", "bad")), "sg-0123456789abcdef0")
-	r.fill("web", r.revise("web", "bad"), 1)
+	r.fill("web", r.revise("web", "bad"))
 	r.says(r.fleet().Groups[0].Problem, "sg-0123456789abcdef0")
 	for writes, cut := 1, true; cut; writes++ {
 		newcomer := r.stage("web", good)
@@ -92,7 +92,7 @@ func freePlaceResumes(r *rack) {
 func deadNewcomer(r *rack) {
 	r.update(true)
 	old := r.revise("web", "old")
-	r.fill("web", old, 1)
+	r.fill("web", old)
 	member, newcomer := r.fleet().Instances[0].ID, r.stage("web", r.revise("web", "new"))
 	r.equal("cut short", r.crashAfter(2, newcomer, member), true)
 	r.equal("bounds with room", r.scalingGroup("web").bounds, bounds{1, 2, 1})
@@ -105,7 +105,7 @@ func deadNewcomer(r *rack) {
 
 func balancerFollows(r *rack) {
 	r.update(true)
-	r.fill("brain", r.revise("brain", "old"), 1)
+	r.fill("brain", r.revise("brain", "old"))
 	member, newcomer := r.fleet().Instances[0].ID, r.stage("brain", r.revise("brain", "new"))
 	g := r.scalingGroup("brain")
 	r.must(r.tagGroup(r.Context(), g.tag("team", "blue", true)))

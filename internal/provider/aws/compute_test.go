@@ -106,7 +106,7 @@ func instancesFollowTheManifest(r *rack) {
 	}
 	r.update(true)
 	id := r.revise("web", "a")
-	r.fill("web", id, 1)
+	r.fill("web", id)
 	r.stage("web", id)
 	for _, listed := range r.fleet().Instances {
 		i := r.described(listed.ID)
@@ -127,7 +127,7 @@ func instancesFollowTheManifest(r *rack) {
 		r.says(string(script), `"uid":"`+r.UID+`"`)
 	}
 	r.restart()
-	r.fill("web", id, 1)
+	r.fill("web", id)
 	template, number := r.scalingGroup("web").launches()
 	r.equal("the pin, and the versions", []any{number, len(sure(r.templateVersions(r.Context(), &ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateId: &template})))}, []int{1, 1})
 }
@@ -154,7 +154,7 @@ func mixedGroups(r *rack) {
 func groupsAreMended(r *rack) {
 	r.update(true)
 	id := r.revise("brain", "a")
-	r.fill("brain", id, 1)
+	r.fill("brain", id)
 	g := r.scalingGroup("brain")
 	r.equal("name", g.name(), "brain.masters."+r.name)
 	sure(r.outsideScaling.ResumeProcesses(r.Context(), &autoscaling.ResumeProcessesInput{AutoScalingGroupName: g.AutoScalingGroupName}))
@@ -173,7 +173,7 @@ func groupsAreMended(r *rack) {
 	update.LaunchTemplate = &astypes.LaunchTemplateSpecification{LaunchTemplateId: g.LaunchTemplate.LaunchTemplateId, Version: new("$Latest")}
 	sure(r.outsideScaling.UpdateAutoScalingGroup(r.Context(), update))
 	r.equal("the revision of $Latest", r.fleet().Groups[0].Revision, "")
-	r.fill("brain", id, 1)
+	r.fill("brain", id)
 	r.equal("the revision once put", r.fleet().Groups[0].Revision, id)
 }
 
@@ -246,7 +246,7 @@ func rolesOnlyGrow(r *rack) {
 
 func namesakeCompute(r *rack) {
 	r.update(true)
-	r.fill("web", r.revise("web", "a"), 1)
+	r.fill("web", r.revise("web", "a"))
 	id := r.fleet().Instances[0].ID
 	r.UID = "another"
 	r.restart()

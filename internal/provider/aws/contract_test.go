@@ -38,7 +38,7 @@ func TestContract(t *testing.T) {
 func computeWithMissingFields(r *rack) {
 	r.update(true)
 	old, next := r.revise("web", "old"), r.revise("web", "new")
-	r.fill("web", old, 1)
+	r.fill("web", old)
 	member, staged := r.fleet().Instances[0].ID, r.stage("web", next)
 	calls := []func(context.Context) error{
 		func(ctx context.Context) error { _, err := r.Machine(ctx, r.Set, r.Set.Group("web")); return err },

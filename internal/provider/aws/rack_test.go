@@ -140,10 +140,10 @@ func (r *rack) revise(group, label string) string {
 	return node.ID()
 }
 
-// fill brings a group up at a fixed size.
-func (r *rack) fill(group, id string, size int) {
+// fill brings a group up with one instance.
+func (r *rack) fill(group, id string) {
 	r.Helper()
-	r.must(r.PutGroup(r.Context(), fleet.Group{Name: group, Revision: id, Min: size, Max: size, Subnets: r.Set.Group(group).Spec.Subnets}))
+	r.must(r.PutGroup(r.Context(), fleet.Group{Name: group, Revision: id, Min: 1, Max: 1, Subnets: r.Set.Group(group).Spec.Subnets}))
 }
 
 // stage launches an instance outside its group.

@@ -43,7 +43,7 @@ func (p *Provider) Plan(ctx context.Context, set *manifest.Set, _ bool) (*plan.P
 	var daemon *plan.Step
 	existing, err := call(ctx, p, api.Subnets, wire.None{})
 	if errors.Is(err, provider.ErrAbsent) {
-		daemon = changes.Add(plan.Change{Action: plan.Create, Kind: "LoadBalancer", Name: "api." + p.config.Cluster}, p.start)
+		daemon = changes.Add(plan.Change{Action: plan.Create, Kind: "load balancer", Name: "api." + p.config.Cluster}, p.start)
 	} else if err != nil {
 		return nil, err
 	}
@@ -56,7 +56,7 @@ func (p *Provider) Plan(ctx context.Context, set *manifest.Set, _ bool) (*plan.P
 			return nil, fmt.Errorf("subnet %s exists as %s in zone %s and cannot change: add one with another name and range",
 				existing[at].Name, existing[at].CIDR, existing[at].Zone)
 		}
-		change := plan.Change{Action: plan.Create, Kind: "Subnet", Name: s.Name, Details: []string{s.CIDR.String() + " in " + s.Zone}}
+		change := plan.Change{Action: plan.Create, Kind: "subnet", Name: s.Name, Details: []string{s.CIDR.String() + " in " + s.Zone}}
 		changes.Add(change, func(ctx context.Context) error { return do(ctx, p, api.AddSubnet, subnet) }, daemon)
 	}
 	return changes, nil
@@ -72,15 +72,15 @@ func (p *Provider) PlanDestroy(ctx context.Context) (*plan.Plan, error) {
 	if err != nil && !errors.Is(err, provider.ErrAbsent) {
 		return nil, err
 	}
-	daemon := changes.Add(plan.Change{Action: plan.Delete, Kind: "Folder", Name: string(p.config.Dir)}, p.destroy)
+	daemon := changes.Add(plan.Change{Action: plan.Delete, Kind: "folder", Name: string(p.config.Dir)}, p.destroy)
 	gone := func(kind, name string, details ...string) {
 		changes.Add(plan.Change{Action: plan.Delete, Kind: kind, Name: name, Details: details}, func(context.Context) error { return nil }, daemon)
 	}
 	for _, i := range f.Live(nil) {
-		gone("Instance", i.Group, i.ID)
+		gone("instance", i.Group, i.ID)
 	}
 	for _, volume := range f.Volumes {
-		gone("EtcdVolume", volume)
+		gone("etcd volume", volume)
 	}
 	return changes, nil
 }

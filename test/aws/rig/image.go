@@ -45,7 +45,7 @@ func (r *Rig) writeImage(dir string, i *instance) error {
 	files["/etc/environment"] = fmt.Sprintf("AWS_ENDPOINT_URL=http://127.0.0.1:%d\nAWS_EC2_METADATA_SERVICE_ENDPOINT=http://127.0.0.1:%d\nPRUSIK_OFFLINE=1\n",
 		endpointPort, metadataPort)
 	for _, registry := range []string{"registry.k8s.io", "public.ecr.aws"} {
-		files["/etc/containerd/certs.d/"+registry+"/hosts.toml"] = fmt.Sprintf("server = \"http://127.0.0.1:%d\"\n", registryPort)
+		files["/etc/containerd/certs.d/"+registry+"/hosts.toml"] = fmt.Sprintf("[host.\"http://127.0.0.1:%d\"]\n", registryPort)
 	}
 	if script, ok := r.bootScripts.Load(i.Image); ok {
 		files["/etc/rc.local"] = fmt.Sprintf("#!/bin/sh\n%s\n", script)

@@ -22,14 +22,14 @@ demo: setup build ## Create a cluster, upgrade it under load, and delete it
 test: test-unit test-e2e test-aws ## Run every test
 
 test-unit: setup
-	PRUSIK_OFFLINE=1 go test $$(go list ./... | grep -v /prusik/test/)
+	PRUSIK_OFFLINE=1 go test $$(go list ./... | grep -v -e /prusik/test/ -e /provider/aws)
 
 # One cluster at a time: each keeps two cores busy.
 test-e2e: setup build
 	PRUSIK_OFFLINE=1 go test -count=1 -v -timeout 75m ./test/e2e $(if $(RUN),-run '$(RUN)')
 
 test-aws: setup build
-	PRUSIK_OFFLINE=1 AWS_EC2_METADATA_DISABLED=true go test -count=1 -v -timeout 40m ./test/aws/... $(if $(RUN),-run '$(RUN)')
+	PRUSIK_OFFLINE=1 AWS_EC2_METADATA_DISABLED=true go test -count=1 -v -timeout 40m -p 1 ./internal/provider/aws/... ./test/aws/... $(if $(RUN),-run '$(RUN)')
 
 sim: ## Check the invariants on many simulated rolls
 	go run ./tools/sim -seeds $(SEEDS)

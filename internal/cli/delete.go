@@ -146,14 +146,15 @@ func (a *app) deleteInstanceCommand() *cobra.Command {
 		}
 		o.Instance = args[0]
 		return lockedIf(ctx, f.yes, c, "delete instance", func() error {
-			if _, err := c.PlanRoll(ctx, o); err != nil {
+			roll, err := c.PlanRoll(ctx, o)
+			if err != nil {
 				return err
 			}
 			if a.sayf("Instance %s found for deletion", o.Instance); !f.yes {
 				a.say("\nMust specify --yes to delete instance")
 				return nil
 			}
-			result, err := c.Roll(ctx, o)
+			result, err := c.Roll(ctx, roll, o)
 			if err != nil {
 				return fmt.Errorf("replacing %s: %w", o.Instance, err)
 			}

@@ -89,10 +89,11 @@ func (a *app) planRoll(ctx context.Context, c *cluster.Cluster, o cluster.RollOp
 
 // roll must run under the lease.
 func (a *app) roll(ctx context.Context, c *cluster.Cluster, o cluster.RollOptions) error {
-	if plan, err := a.planRoll(ctx, c, o); err != nil || !plan.Needed() {
+	plan, err := a.planRoll(ctx, c, o)
+	if err != nil || !plan.Needed() {
 		return err
 	}
-	result, err := c.Roll(ctx, o)
+	result, err := c.Roll(ctx, plan, o)
 	if err != nil {
 		return err
 	}

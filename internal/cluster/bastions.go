@@ -89,6 +89,7 @@ func (c *Cluster) replaceBastion(ctx context.Context, cloud provider.Provider, g
 				if err := c.writer.Check(ctx); err != nil {
 					return false, err
 				}
+				c.sayf("%s has passed its status checks, and takes the place of %s.", i.ID, old.ID)
 				return true, cloud.Admit(ctx, i.ID, old.ID)
 			}
 		}

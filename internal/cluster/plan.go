@@ -61,7 +61,7 @@ func (c *Cluster) PlanRoll(ctx context.Context, o RollOptions) (*RollPlan, error
 			return nil, err
 		}
 	}
-	if p.follow(hops, o); len(p.Goals) > 0 {
+	if p.aimAt(hops, o); len(p.Goals) > 0 {
 		p.Goals[0].Scouts, p.scouts, err = scoutsFor(ctx, c.nodes(p.first.bundle), p.first, p.Goals[0], c.State.Orders.KubeletCeiling)
 	}
 	return p, err
@@ -71,12 +71,12 @@ func (c *Cluster) PlanRoll(ctx context.Context, o RollOptions) (*RollPlan, error
 func (c *Cluster) RollsAfter(ctx context.Context, u *Update, o RollOptions) ([]rollout.Goal, error) {
 	hops, err := c.route(ctx, u.proven, u.staged.Revision, o.selects)
 	p := &RollPlan{Survey: &Survey{}}
-	p.follow(hops, o)
+	p.aimAt(hops, o)
 	return p.Goals, err
 }
 
-// follow makes a goal of each hop that has something to do.
-func (p *RollPlan) follow(hops []hop, o RollOptions) {
+// aimAt makes a goal of each hop that has something to do.
+func (p *RollPlan) aimAt(hops []hop, o RollOptions) {
 	for _, h := range hops {
 		if goal := p.goal(h, o); len(goal.Groups) > 0 || h.from.Addons != h.to.Addons {
 			if p.Goals = append(p.Goals, goal); len(p.Goals) == 1 {

@@ -26,41 +26,45 @@ type Result struct {
 	Scores  []probe.Score
 }
 
-// Roll resumes the roll that is open, if any, and then rolls until the selected groups are on the
-// staged revision or a roll does not finish. It must run inside Locked. When ctx ends it stops at a safe point.
-func (c *Cluster) Roll(ctx context.Context, o RollOptions) (Result, error) {
-	return c.rolling(ctx, o, func(w *world) (last *rollout.Journal, err error) {
-		if open := c.State.Rolling(); open != nil {
-			c.sayf("Resuming roll %s at stage %s.", open.ID, open.Stage)
-			if last, err = w.drive(ctx, resumed(*open, o)); err != nil || last.Outcome != rollout.Finished || o.Force || o.Instance != "" {
-				return last, err
-			}
+// Roll carries out a plan that was made inside Locked. It goes on until the selected groups are on
+// the staged revision, or a roll does not finish. When ctx ends it stops at a safe point.
+func (c *Cluster) Roll(ctx context.Context, plan *RollPlan, o RollOptions) (Result, error) {
+	return c.rolling(ctx, o, func(w *world) (*rollout.Journal, error) {
+		last, err := c.follow(ctx, w, plan, o)
+		if err == nil && (last == nil || last.Outcome == rollout.Finished) {
+			err = c.prune(context.WithoutCancel(ctx), w.cloud)
 		}
-		for done, bastionsDone := false, false; !done; {
-			plan, err := c.PlanRoll(ctx, o)
-			if err == nil && plan.bastions != nil && !bastionsDone {
-				if bastionsDone, err = true, c.rollBastions(ctx, w.cloud, plan, o.Instance); err != nil || o.Instance != "" {
-					return last, err
-				}
-				continue
-			}
-			if err != nil || len(plan.Goals) == 0 {
-				return last, err
-			}
-			journal, err := c.begin(ctx, w, plan)
-			if err != nil {
-				return last, err
-			}
-			if last, err = w.drive(ctx, journal); err != nil {
-				return last, err
-			}
-			done = plan.first.last || last.Outcome != rollout.Finished
-		}
-		if last.Outcome == rollout.Finished {
-			return last, c.prune(ctx, w.cloud)
-		}
-		return last, nil
+		return last, err
 	})
+}
+
+// follow takes the plan's first part and then plans again, since each part changes what the next must do.
+func (c *Cluster) follow(ctx context.Context, w *world, plan *RollPlan, o RollOptions) (last *rollout.Journal, err error) {
+	for bastionsDone, done := false, false; ; {
+		switch {
+		case plan.Resume != nil:
+			c.sayf("Resuming roll %s at stage %s.", plan.Resume.ID, plan.Resume.Stage)
+			last, err = w.drive(ctx, resumed(*plan.Resume, o))
+			done = o.Force || o.Instance != "" // what they asked for is what was resumed
+		case plan.bastions != nil && !bastionsDone:
+			err = c.rollBastions(ctx, w.cloud, plan, o.Instance)
+			bastionsDone, done = true, o.Instance != ""
+		case plan.Goals != nil:
+			var journal rollout.Journal
+			if journal, err = c.begin(ctx, w, plan); err == nil {
+				last, err = w.drive(ctx, journal)
+			}
+			done = plan.first.last
+		default:
+			done = true
+		}
+		if err != nil || done || last != nil && last.Outcome != rollout.Finished {
+			return last, err
+		}
+		if plan, err = c.PlanRoll(ctx, o); err != nil {
+			return last, err
+		}
+	}
 }
 
 // rolling runs rolls under one set of probes.

@@ -27,12 +27,12 @@ func (r *round) overdue(what string) bool {
 // await waits for a condition, and fails when it does not come. The blame is then on instance, if given.
 func (r *round) await(instance, format string, args ...any) bool {
 	what := fmt.Sprintf(format, args...)
-	if r.overdue(what) {
-		message := "timed out waiting for " + what
-		if problem := r.seen.Reports[instance].Problem; problem != "" {
-			message += ": " + problem
-		}
-		r.fail(Cause{Message: message, Instance: instance})
+	told := what
+	if problem := r.seen.Reports[instance].Problem; problem != "" {
+		told += ": " + problem
+	}
+	if r.note("%s", told); r.overdue(what) {
+		r.fail(Cause{Message: "timed out waiting for " + told, Instance: instance})
 	}
 	return false
 }

@@ -153,3 +153,30 @@ func TestUpgradeIsOnlyStaged(t *testing.T) {
 	}
 	a.equal("changes once it is staged", len(a.preview().Changes), 0)
 }
+
+func TestBastionIsReplacedAndOldAccessGoesAfterTheRoll(t *testing.T) {
+	const bastions, office = "door", "203.0.113.0/24"
+	a := newAccount(t, fixture("private"))
+	a.useStandIns(oldVersion)
+	a.run("create", "-f", a.file)
+	a.run("update", "cluster", "--yes")
+	const group = "bastion-elb"
+	old, oldAccess := a.applied().instancesOf(bastions), a.set.Cluster.Spec.SSHAccess[0]
+
+	a.run("edit", "ig", bastions, "--set", "spec.machineType=t3.small")
+	a.run("edit", "cluster", "--set", "spec.sshAccess="+office)
+	a.run("update", "cluster", "--yes")
+	staged := a.applied()
+	a.equal("the bastions before the roll", staged.instancesOf(bastions), old)
+	staged.has(staged.sources(group, 22), office)
+	staged.has(staged.sources(group, 22), oldAccess)
+
+	a.run("rolling-update", "cluster", "--yes", "--cloudonly")
+	rolled := a.applied()
+	if now := rolled.instancesOf(bastions); len(now) != 1 || now[0].InstanceType != "t3.small" {
+		a.Errorf("the bastions are %+v", now)
+	}
+	a.equal("old access after the roll", slices.Contains(rolled.sources(group, 22), oldAccess), false)
+	a.equal("changes after the roll", len(a.preview().Changes), 0)
+	a.equal("the proven revision", a.state().Proven, a.state().Staged)
+}

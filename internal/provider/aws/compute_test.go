@@ -224,13 +224,20 @@ func rolesOnlyGrow(r *rack) {
 		have := sure(r.readRole(r.Context(), role))
 		return strings.Contains(slices.Concat(have.inline[have.name], have.inline["additional."+have.name]).document(), text)
 	}
+	readsKeys := func(role manifest.Role) bool {
+		have := sure(r.readRole(r.Context(), role))
+		return slices.ContainsFunc(have.inline[have.name], func(s statement) bool {
+			text := policy{s}.document()
+			return strings.Contains(text, "s3:GetObject") && strings.Contains(text, r.name+"/*")
+		})
+	}
 	additional := func(action string) string {
 		return `additionalPolicies: {node: '[{"Sid": "Mine", "Effect": "Allow", "Action": "` + action + `", "Resource": "*"}]'}`
 	}
 	r.write("iam: {allowContainerRegistry: true}\n"+additional("sqs:SendMessage"), "")
 	r.update(true)
-	r.equal("workers", []bool{allows("Node", "ecr:BatchGetImage"), allows("Node", "sqs:Send"), allows("Node", r.name+"/*"), allows("Node", "AttachVolume")}, []bool{true, true, false, false})
-	r.equal("the control plane", []bool{allows("ControlPlane", r.name+"/*"), allows("ControlPlane", "sqs:"), allows("ControlPlane", "route53")}, []bool{true, false, false})
+	r.equal("workers", []bool{allows("Node", "ecr:BatchGetImage"), allows("Node", "sqs:Send"), readsKeys("Node"), allows("Node", "AttachVolume")}, []bool{true, true, false, false})
+	r.equal("the control plane", []bool{readsKeys("ControlPlane"), allows("ControlPlane", "sqs:"), allows("ControlPlane", "route53")}, []bool{true, false, false})
 
 	r.write(additional("sns:Publish"), "")
 	r.says(r.update(false), "+sns:Publish")

@@ -107,7 +107,9 @@ func (d *Drainer) evict(ctx context.Context, view *View, pod *v1.Pod) refusal {
 		return last
 	}
 	var r refusal
-	if d.lastReplica(ctx, view, pod) {
+	if d.controllersAway(ctx) {
+		r.why = "the controller manager has no settled leader"
+	} else if d.lastReplica(ctx, view, pod) {
 		r.why = fmt.Sprintf("pod %s/%s is the last ready replica of %s", pod.Namespace, pod.Name, workloadOf(pod))
 	} else if err := d.post(ctx, pod); err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
 		r = d.explain(ctx, pod, err)
@@ -119,6 +121,19 @@ func (d *Drainer) evict(ctx context.Context, view *View, pod *v1.Pod) refusal {
 	r.at = time.Now()
 	d.refused[pod.UID] = r
 	return r
+}
+
+// controllersAway reports whether the controller manager is changing hands. Until its new leader has started,
+// Services would go on sending traffic to a pod that was evicted.
+func (d *Drainer) controllersAway(ctx context.Context) bool {
+	const startUp = 3 * time.Second
+	lease, err := d.Client.Coordination.Leases(metav1.NamespaceSystem).Get(ctx, "kube-controller-manager", metav1.GetOptions{})
+	if err != nil {
+		return false // the eviction will say what is wrong
+	}
+	spec := lease.Spec
+	return spec.HolderIdentity == nil || *spec.HolderIdentity == "" ||
+		spec.RenewTime != nil && spec.AcquireTime != nil && spec.RenewTime.Sub(spec.AcquireTime.Time) < startUp
 }
 
 func (d *Drainer) post(ctx context.Context, pod *v1.Pod) error {

@@ -86,8 +86,27 @@ func TestTwoNodesDoNotEachCountOnTheOthersReplica(t *testing.T) {
 	}
 }
 
+func TestNothingIsEvictedWhileTheControllersChangeHands(t *testing.T) {
+	const since = `"holderIdentity": "a", "acquireTime": "2026-01-01T00:00:00.000000Z", "renewTime": `
+	for lease, want := range map[string]int{
+		`"holderIdentity": ""`:                  0,
+		since + `"2026-01-01T00:00:01.000000Z"`: 0,
+		since + `"2026-01-01T00:00:09.000000Z"`: 1,
+	} {
+		drainer, view, evicted := serve(t, []v1.Pod{pod("single-1", "a")}, nil, 0, func(mux *http.ServeMux) {
+			mux.HandleFunc("/apis/coordination.k8s.io/", func(w http.ResponseWriter, _ *http.Request) {
+				w.Header().Set("Content-Type", "application/json")
+				_, _ = w.Write([]byte(`{"spec": {` + lease + `}}`))
+			})
+		})
+		if _, err := drainer.Evict(t.Context(), view, "a"); err != nil || len(*evicted) != want {
+			t.Errorf("with lease %s: evicted %v, with error %v", lease, *evicted, err)
+		}
+	}
+}
+
 // serve answers the calls of a drain. A ReplicaSet named pair wants two replicas, and any other one.
-func serve(t *testing.T, pods, unseen []v1.Pod, attached int) (*Drainer, *View, *[]string) {
+func serve(t *testing.T, pods, unseen []v1.Pod, attached int, more ...func(*http.ServeMux)) (*Drainer, *View, *[]string) {
 	evicted := new([]string)
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /api/v1/pods", func(w http.ResponseWriter, _ *http.Request) {
@@ -100,6 +119,9 @@ func serve(t *testing.T, pods, unseen []v1.Pod, attached int) (*Drainer, *View, 
 	mux.HandleFunc("GET /apis/apps/v1/namespaces/ns/replicasets/{name}", func(w http.ResponseWriter, r *http.Request) {
 		_, _ = w.Write([]byte(map[bool]string{true: `{"spec":{"replicas":2}}`, false: `{"spec":{"replicas":1}}`}[r.PathValue("name") == "pair"]))
 	})
+	for _, add := range more {
+		add(mux)
+	}
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
 	client, err := New(&rest.Config{Host: server.URL})

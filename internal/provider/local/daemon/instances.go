@@ -16,6 +16,7 @@ import (
 	"github.com/prusik-k8s/prusik/internal/asset"
 	"github.com/prusik-k8s/prusik/internal/fleet"
 	"github.com/prusik-k8s/prusik/internal/provider/local/api"
+	"github.com/prusik-k8s/prusik/internal/provider/local/cgroup"
 	"github.com/prusik-k8s/prusik/internal/provider/local/machine"
 	"github.com/prusik-k8s/prusik/internal/revision"
 	"github.com/prusik-k8s/prusik/internal/wire"
@@ -28,6 +29,7 @@ const remembered = 200
 type running struct {
 	*fleet.Instance
 	machine *machine.Machine
+	cgroup  cgroup.Group
 	// assigned is the volume that the instance was launched for.
 	assigned string
 	killed   bool
@@ -118,10 +120,10 @@ func (c *cloud) createMachine(id string) (*machine.Machine, error) {
 func (c *cloud) attend(r *running, spec machine.Spec) {
 	ctx, ended := context.WithCancel(context.Background())
 	group, err := c.cgroup.Child(r.ID)
-	if r.ControlPlane {
-		// In a cloud it has CPUs of its own, and a wave of workers that boots does not slow the API.
-		group.Favour(8)
-	}
+	c.mu.Lock()
+	r.cgroup = group
+	c.favourControlPlanes()
+	c.mu.Unlock()
 	if err == nil {
 		err = group.Add(r.machine.PID())
 	}
@@ -148,6 +150,20 @@ func (c *cloud) attend(r *running, spec machine.Spec) {
 	}
 }
 
+// favourControlPlanes stands in for the CPUs that they would have to themselves in a cloud, so that a wave of workers that boots
+// does not slow the API. They split the favour, or several that boot at once would starve the workers in turn.
+func (c *cloud) favourControlPlanes() {
+	var groups []cgroup.Group
+	for _, r := range c.running {
+		if r.ControlPlane {
+			groups = append(groups, r.cgroup)
+		}
+	}
+	for _, group := range groups {
+		group.Favour(min(8, max(2, 16/len(groups))))
+	}
+}
+
 func (c *cloud) connect(ctx context.Context, r *running) error {
 	if err := c.network.Plug(r.machine, r.Address); err != nil {
 		return err
@@ -164,6 +180,7 @@ func (c *cloud) forget(r *running) {
 	defer c.mu.Unlock()
 	r.State, r.InGroup, r.Volume, r.PID = fleet.Gone, false, "", 0
 	delete(c.running, r.ID)
+	c.favourControlPlanes()
 	if len(c.state.Instances)-len(c.running) > remembered {
 		oldest := slices.IndexFunc(c.state.Instances, func(i *fleet.Instance) bool { return !i.Live() })
 		_ = os.RemoveAll(c.config.Dir.Logs(c.state.Instances[oldest].ID))

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/rest"
@@ -120,12 +121,16 @@ func (c *rigged) wantVersion(want string) {
 	if served.GitVersion != "v"+want || served.EmulationMinor != "" && served.EmulationMinor != served.Minor {
 		c.Errorf("the API server is %s emulating 1.%s, want %s", served.GitVersion, served.EmulationMinor, want)
 	}
-	nodes := must(c.api.Core.Nodes().List(c.Context(), metav1.ListOptions{})).Items
+	// The cloud controller takes a moment to delete the node of an instance that died.
+	var nodes []corev1.Node
+	c.eventually("every machine to be a node", func() bool {
+		nodes = must(c.api.Core.Nodes().List(c.Context(), metav1.ListOptions{})).Items
+		return c.rig.Running() == len(nodes)
+	})
 	for _, node := range nodes {
 		c.equal("the kubelet of "+node.Name, node.Status.NodeInfo.KubeletVersion, "v"+want)
 		c.equal("whether "+node.Name+" is cordoned", node.Spec.Unschedulable, false)
 	}
-	c.eventually("every machine to be a node", func() bool { return c.rig.Running() == len(nodes) })
 }
 
 // instances returns the ids of the instances whose groups' names start so, in order.

@@ -121,7 +121,7 @@ func (c *rigged) wantVersion(want string) {
 	if served.GitVersion != "v"+want || served.EmulationMinor != "" && served.EmulationMinor != served.Minor {
 		c.Errorf("the API server is %s emulating 1.%s, want %s", served.GitVersion, served.EmulationMinor, want)
 	}
-	// The cloud controller takes a moment to delete the node of an instance that died.
+	// The control plane takes a moment to delete the node of an instance that died.
 	var nodes []corev1.Node
 	c.eventually("every machine to be a node", func() bool {
 		nodes = must(c.api.Core.Nodes().List(c.Context(), metav1.ListOptions{})).Items

@@ -34,6 +34,8 @@ test-aws: setup build
 sim: ## Check the invariants on many simulated rolls
 	go run ./tools/sim -seeds $(SEEDS)
 
+# The linter caches findings by content but with their paths, so checkouts must not share its cache.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/.lint-cache
 lint: ## Run golangci-lint and go vet
 	PRUSIK_OFFLINE= go run ./tools/setup -tools '$(PRUSIK_TOOLS)' -lint
 	'$(PRUSIK_TOOLS)/lint/bin/golangci-lint' run ./...

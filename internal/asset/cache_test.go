@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -226,4 +227,16 @@ func TestPackagedBuildsStandIn(t *testing.T) {
 	addPackaged(t, c, Kubelet, "1.33.4")
 	_, err = c.Resolve(t.Context(), Kubelet, "1.34.3", "amd64")
 	wantError(t, err, "404")
+}
+
+func TestOurCacheDoesNotMakeAnAssetReachable(t *testing.T) {
+	served := release(kubeletPath, "kubelet")
+	c := mirrored(t, served)
+	a, err := c.Resolve(t.Context(), Kubelet, "1.34.3", "amd64")
+	must(t, err)
+	must(t, c.Reachable(t.Context(), a))
+	clear(served)
+	if err := c.Reachable(t.Context(), a); err == nil || !strings.Contains(err.Error(), "404") {
+		t.Errorf("got %v from a mirror that has lost the file", err)
+	}
 }

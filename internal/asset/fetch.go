@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -82,6 +83,18 @@ func (c *Cache) download(ctx context.Context, a Asset, w io.Writer) error {
 	return nil
 }
 
+// Reachable returns why a machine with an empty cache could not download an asset. Offline, only a mirror on loopback is asked.
+func (c *Cache) Reachable(ctx context.Context, a Asset) error {
+	body, err := c.get(ctx, a.URL)
+	if errors.Is(err, errOffline) {
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", a, err)
+	}
+	return body.Close()
+}
+
 // get opens an upstream URL, through the mirror if there is one.
 func (c *Cache) get(ctx context.Context, upstreamURL string) (io.ReadCloser, error) {
 	source, err := c.Source(upstreamURL)
@@ -121,6 +134,8 @@ func (c *Cache) Source(upstreamURL string) (string, error) {
 	return url.JoinPath(c.Mirror, u.EscapedPath())
 }
 
+var errOffline = errors.New("PRUSIK_OFFLINE=1 forbids dialling")
+
 // loopbackOnly sees every request, redirects included. It judges by name, because
 // resolving one would already leave the machine.
 type loopbackOnly struct{ next http.RoundTripper }
@@ -128,8 +143,7 @@ type loopbackOnly struct{ next http.RoundTripper }
 func (t loopbackOnly) RoundTrip(req *http.Request) (*http.Response, error) {
 	host := req.URL.Hostname()
 	if ip, _ := netip.ParseAddr(host); host != "localhost" && !ip.IsLoopback() {
-		return nil, fmt.Errorf("not cached, and PRUSIK_OFFLINE=1 forbids dialling %s: "+
-			"run `make setup`, or set assets.fileRepository to a mirror on loopback", host)
+		return nil, fmt.Errorf("not cached, and %w %s: run `make setup`, or set assets.fileRepository to a mirror on loopback", errOffline, host)
 	}
 	return t.next.RoundTrip(req)
 }

@@ -162,5 +162,6 @@ func (a *app) deleteInstanceCommand() *cobra.Command {
 		})
 	}
 	f.addPace(cmd)
+	a.waiveFlag(cmd)
 	return cmd
 }

@@ -3,11 +3,14 @@ package cli
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/prusik-k8s/prusik/internal/cluster"
 	"github.com/prusik-k8s/prusik/internal/control"
+	"github.com/prusik-k8s/prusik/internal/finding"
 	"github.com/prusik-k8s/prusik/internal/rollout"
 )
 
@@ -42,13 +45,14 @@ func (a *app) getRevisions(ctx context.Context, c *cluster.Cluster, f format) er
 }
 
 type rolloutRow struct {
-	ID      string          `json:"id"`
-	From    rollout.Side    `json:"from"`
-	To      rollout.Side    `json:"to"`
-	Stage   rollout.Stage   `json:"stage"`
-	Outcome rollout.Outcome `json:"outcome"`
-	Cause   *rollout.Cause  `json:"cause,omitempty"`
-	Events  []rollout.Event `json:"events"`
+	ID      string           `json:"id"`
+	From    rollout.Side     `json:"from"`
+	To      rollout.Side     `json:"to"`
+	Stage   rollout.Stage    `json:"stage"`
+	Outcome rollout.Outcome  `json:"outcome"`
+	Cause   *rollout.Cause   `json:"cause,omitempty"`
+	Waivers []finding.Waiver `json:"waivers,omitempty"`
+	Events  []rollout.Event  `json:"events"`
 }
 
 func (a *app) getRollouts(ctx context.Context, c *cluster.Cluster, f format) error {
@@ -59,19 +63,15 @@ func (a *app) getRollouts(ctx context.Context, c *cluster.Cluster, f format) err
 	var rows []rolloutRow
 	for _, j := range journals {
 		rows = append(rows, rolloutRow{
-			ID: j.ID, From: j.Goal.From, To: j.Goal.To, Stage: j.Stage, Outcome: cmp.Or(j.Outcome, "open"), Cause: causeOf(j), Events: j.Events,
+			ID: j.ID, From: j.Goal.From, To: j.Goal.To, Stage: j.Stage, Outcome: cmp.Or(j.Outcome, "open"), Cause: j.Cause(), Waivers: j.Waivers, Events: j.Events,
 		})
 	}
-	return list(a, f, rows, "ID FROM TO STAGE OUTCOME CAUSE", func(r rolloutRow) []string {
+	return list(a, f, rows, "ID FROM TO STAGE OUTCOME WAIVED CAUSE", func(r rolloutRow) []string {
 		cause := cmp.Or(r.Cause, &rollout.Cause{})
-		return []string{r.ID, r.From.Version.String(), r.To.Version.String(), string(r.Stage), string(r.Outcome), cause.Message}
+		var waived []string
+		for _, w := range r.Waivers {
+			waived = append(waived, string(w.Code))
+		}
+		return []string{r.ID, r.From.Version.String(), r.To.Version.String(), string(r.Stage), string(r.Outcome), strings.Join(slices.Compact(waived), ","), cause.Message}
 	})
-}
-
-// causeOf returns why a roll did not go straight through, or nil.
-func causeOf(j rollout.Journal) *rollout.Cause {
-	if j.Pausing != nil && !j.Over() {
-		return &j.Pausing.Cause
-	}
-	return j.Undoing
 }

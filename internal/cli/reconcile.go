@@ -33,17 +33,22 @@ func (a *app) reconcileCommand() *cobra.Command {
 	cmd.Long = cmd.Short + ".\n\n" + exitStatuses
 	f.addPace(cmd)
 	f.addSelection(cmd)
+	a.waiveFlag(cmd)
 	return cmd
 }
 
 const firstBoot = 10 * time.Minute
 
 func (a *app) previewReconcile(ctx context.Context, c *cluster.Cluster, o cluster.RollOptions) error {
-	u, err := c.PlanUpdate(ctx)
+	u, err := c.PreviewUpdate(ctx, o.Access)
 	if err != nil {
 		return err
 	}
-	if a.printUpdate(u); len(u.Changes) == 0 {
+	a.printUpdate(u)
+	if err := a.refuse(u.Findings); err != nil {
+		return err
+	}
+	if len(u.Changes) == 0 {
 		return a.previewRoll(ctx, c, o)
 	}
 	goals, err := c.RollsAfter(ctx, u, o)

@@ -28,6 +28,7 @@ func (a *app) rollCommand() *cobra.Command {
 	cmd.Long = cmd.Short + ".\n\n" + exitStatuses
 	f.addPace(cmd)
 	f.addSelection(cmd)
+	a.waiveFlag(cmd)
 	return cmd
 }
 
@@ -106,7 +107,7 @@ func (a *app) report(c *cluster.Cluster, result cluster.Result, wanted rollout.O
 	if j == nil {
 		return nil
 	}
-	cause := causeOf(*j)
+	cause := j.Cause()
 	if cause != nil && cause.Console != "" {
 		a.sayf("\nThe console of %s ends with:\n  | %s", cause.Instance, strings.ReplaceAll(cause.Console, "\n", "\n  | "))
 	}
@@ -114,19 +115,25 @@ func (a *app) report(c *cluster.Cluster, result cluster.Result, wanted rollout.O
 	for _, score := range result.Scores {
 		a.say(score.String())
 	}
-	switch j.Outcome {
-	case wanted:
+	if j.Outcome == wanted {
 		return nil
+	}
+	if len(result.Diagnosis) > 0 {
+		a.say("\nDIAGNOSIS")
+		printFindings(a.out, result.Diagnosis)
+	}
+	why := fmt.Sprintf("%s at stage %s: %s", j.Outcome, cause.Stage, cause.Message)
+	switch j.Outcome {
 	case rollout.RolledBack:
 		reached := "The cluster is back on its last proven revision."
 		if j.PastReturn() {
 			reached = fmt.Sprintf("The control plane stays on %s, and the workers are back on their last proven revision.", j.Goal.To.Version)
 		}
-		return exitError{status: exitRolledBack, error: fmt.Errorf("rolled back at stage %s: %s\n%s The manifest is as you edited it: "+
-			"correct it and run `prusik reconcile cluster %s --yes`, or restore it with `prusik rollback cluster %[4]s --yes`",
-			cause.Stage, cause.Message, reached, c.Name)}
+		return exitError{status: exitRolledBack, why: why, error: fmt.Errorf("%s\n%s The manifest is as you edited it: "+
+			"correct it and run `prusik reconcile cluster %s --yes`, or restore it with `prusik rollback cluster %[3]s --yes`",
+			why, reached, c.Name)}
 	case rollout.Paused:
-		return exitError{status: exitPaused, error: fmt.Errorf("paused at stage %s: %s\n%s", cause.Stage, cause.Message, c.WaysOn())}
+		return exitError{status: exitPaused, why: why, error: fmt.Errorf("%s\n%s", why, c.WaysOn())}
 	}
 	return fmt.Errorf("the roll cannot go on from stage %s: %s\nWhen the cause is gone: %s", cause.Stage, cause.Message, c.WaysOn())
 }

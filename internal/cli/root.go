@@ -15,6 +15,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/prusik-k8s/prusik/internal/cluster"
+	"github.com/prusik-k8s/prusik/internal/finding"
 	"github.com/prusik-k8s/prusik/internal/store"
 )
 
@@ -28,6 +29,8 @@ const (
 type exitError struct {
 	error
 	status int
+	// why is the cause, without the advice that follows it.
+	why string
 }
 
 // app is what all commands share.
@@ -35,12 +38,15 @@ type app struct {
 	in          io.Reader
 	out, errOut io.Writer
 	state, name string
+	waive       []finding.Code
+	// shown holds the findings that have been printed.
+	shown map[string]bool
 }
 
 // Run runs a command line and returns its exit status.
 func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer) int {
 	klog.SetLogger(logr.Discard()) // client-go logs every retry, of errors that it also returns
-	a := &app{in: in, out: out, errOut: errOut}
+	a := &app{in: in, out: out, errOut: errOut, shown: map[string]bool{}}
 	root := &cobra.Command{
 		Use:           "prusik",
 		Short:         "Create, upgrade and repair Kubernetes clusters. An upgrade finishes, or undoes itself and says why.",
@@ -60,6 +66,9 @@ func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer
 		verb("rollback", "Undo a roll, or what is staged", a.rollbackCommand()),
 		verb("restore", "Restore etcd from a backup", a.restoreCommand()),
 		verb("validate", "Check that a cluster is healthy", a.validateCommand()),
+		verb("doctor", "Find why a cluster is not healthy", a.doctorCommand()),
+		verb("toolbox", "Tools for support", a.dumpCommand()),
+		a.checkCommand(), a.rehearseCommand(), a.logsCommand(),
 		verb("export", "Export a kubeconfig", a.exportCommand()),
 		a.versionCommand(),
 	)
@@ -79,7 +88,7 @@ func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer
 // verb groups commands. Without a known noun it fails, so that a typo in a script is not taken for success.
 func verb(name, short string, nouns ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
-		return fmt.Errorf("say what to %s, as in `prusik %[1]s %s`", name, nouns[0].Name())
+		return fmt.Errorf("a noun must follow %s, as in `prusik %[1]s %s`", name, nouns[0].Name())
 	}}
 	cmd.AddCommand(nouns...)
 	return cmd
@@ -150,7 +159,12 @@ func (a *app) open(ctx context.Context, args []string) (*cluster.Cluster, error)
 	if err != nil {
 		return nil, err
 	}
-	return cluster.Open(ctx, s, name, a.say, func(line string) { fmt.Fprintln(a.errOut, line) })
+	return a.openIn(ctx, s, name)
+}
+
+func (a *app) openIn(ctx context.Context, s *store.Store, name string) (*cluster.Cluster, error) {
+	warn := func(line string) { fmt.Fprintln(a.errOut, line) }
+	return cluster.Open(ctx, s, name, cluster.Operator{Say: a.say, Warn: warn, Show: a.show, Waive: a.waive})
 }
 
 func (a *app) say(line string) { fmt.Fprintln(a.out, line) }

@@ -30,14 +30,15 @@ func (a *app) updateCommand() *cobra.Command {
 		if f.yes {
 			return errors.New("-o is for the preview: leave out --yes")
 		}
-		u, err := c.PlanUpdate(ctx)
+		u, err := c.PreviewUpdate(ctx, f.export.Access)
 		if err != nil {
 			return err
 		}
-		return printData(a, *output, u)
+		return errors.Join(printData(a, *output, u), cluster.Refusal(u.Findings))
 	})
 	output = formatFlag(cmd.Flags(), asTable)
 	yesFlag(cmd, &f.yes)
+	a.waiveFlag(cmd)
 	accessFlags(cmd, &f.export.Access)
 	exportFlags(cmd, &f.export)
 	cmd.Flags().BoolVar(&f.kubeconfig, "create-kube-config", true, "add the cluster to the kubeconfig")
@@ -47,7 +48,7 @@ func (a *app) updateCommand() *cobra.Command {
 
 func (a *app) update(ctx context.Context, c *cluster.Cluster, f updateFlags) error {
 	if !f.yes {
-		return a.previewUpdate(ctx, c)
+		return a.previewUpdate(ctx, c, f.export.Access)
 	}
 	founded := c.State.Founded
 	var u *cluster.Update
@@ -74,15 +75,16 @@ func (a *app) update(ctx context.Context, c *cluster.Cluster, f updateFlags) err
 	return nil
 }
 
-func (a *app) previewUpdate(ctx context.Context, c *cluster.Cluster) error {
-	u, err := c.PlanUpdate(ctx)
+func (a *app) previewUpdate(ctx context.Context, c *cluster.Cluster, access cluster.Access) error {
+	u, err := c.PreviewUpdate(ctx, access)
 	if err != nil {
 		return err
 	}
-	if a.printUpdate(u); len(u.Changes) > 0 {
+	a.printUpdate(u)
+	if err = a.refuse(u.Findings); err == nil && len(u.Changes) > 0 {
 		a.say("Must specify --yes to apply changes")
 	}
-	return nil
+	return err
 }
 
 func (a *app) printUpdate(u *cluster.Update) {

@@ -22,7 +22,7 @@ type validateFlags struct {
 func (a *app) validateCommand() *cobra.Command {
 	var f validateFlags
 	var output *format
-	cmd := a.onCluster("cluster", "Check instances, nodes and critical pods", func(ctx context.Context, c *cluster.Cluster) error {
+	cmd := a.onCluster("cluster", "Check instances, nodes, critical pods, etcd, the API's name, DNS and certificates", func(ctx context.Context, c *cluster.Cluster) error {
 		if f.count > 1 && f.wait == 0 {
 			return errors.New("--count needs --wait")
 		}
@@ -57,6 +57,9 @@ func (a *app) validate(ctx context.Context, c *cluster.Cluster, f validateFlags)
 			passes = 0
 		}
 		if passed := passes >= max(f.count, 1); passed || time.Now().After(deadline) || ctx.Err() != nil {
+			if err == nil && !passed {
+				validator.Explain(ctx, result)
+			}
 			return a.concludeValidation(c, f, result, err, passed)
 		}
 		if problem != nil && time.Since(spoke) > 10*time.Second {
@@ -80,6 +83,8 @@ func (a *app) concludeValidation(c *cluster.Cluster, f validateFlags, result *cl
 	switch {
 	case passed:
 		return nil
+	case result.APIError != nil:
+		return fmt.Errorf("validation failed: unexpected error during validation: %w", result.APIError)
 	case f.wait > 0:
 		return errors.New("validation failed: wait time exceeded during validation")
 	}
@@ -102,10 +107,15 @@ func (a *app) printValidation(c *cluster.Cluster, result *cluster.Validation) {
 	a.say("\nNODE STATUS")
 	a.table("NAME ROLE READY", nodes)
 	if failures == nil {
+		a.show(result.Findings)
 		a.sayf("\nYour cluster %s is ready", c.Name)
 		return
 	}
 	a.say("\nVALIDATION ERRORS")
 	a.table("KIND NAME MESSAGE", failures)
-	a.say("\nValidation Failed")
+	if a.say(""); len(result.Findings) > 0 {
+		a.say("DIAGNOSIS")
+		printFindings(a.out, result.Findings)
+	}
+	a.say("Validation Failed")
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/prusik-k8s/prusik/internal/finding"
 	"github.com/prusik-k8s/prusik/internal/provider"
 	"github.com/prusik-k8s/prusik/internal/rollout"
 )
@@ -23,18 +24,22 @@ func (c *Cluster) Update(ctx context.Context, access Access, planned func(*Updat
 			return nil, err
 		}
 	}
-	u, err := c.PlanUpdate(ctx)
+	u, err := c.PreviewUpdate(ctx, access)
 	if err != nil {
 		return nil, err
 	}
 	if err := c.idle(); err != nil && len(u.Changes) > 0 {
 		return nil, err
 	}
+	waivers, err := c.pass(u.Findings)
+	if err != nil {
+		return nil, err
+	}
 	planned(u)
 	if c.State.Restore != nil || c.State.Rolling() != nil {
 		return u, nil
 	}
-	return u, c.apply(ctx, u, access)
+	return u, c.apply(ctx, u, waivers, access)
 }
 
 // revive starts a local cloud that has stopped with its host.
@@ -82,7 +87,7 @@ func (c *Cluster) surround(ctx context.Context, cloud provider.Provider, prune b
 }
 
 // apply writes the state before it touches the cloud, so that delete finds whatever a failure leaves behind.
-func (c *Cluster) apply(ctx context.Context, u *Update, access Access) error {
+func (c *Cluster) apply(ctx context.Context, u *Update, waivers []finding.Waiver, access Access) error {
 	cloud, err := c.provider(ctx)
 	if err != nil {
 		return err
@@ -98,6 +103,7 @@ func (c *Cluster) apply(ctx context.Context, u *Update, access Access) error {
 	if err := c.settle(ctx, u.proven, u.staged.Revision); err != nil {
 		return err
 	}
+	c.State.Waivers = finding.Merge(c.State.Waivers, waivers)
 	if !c.State.Founded {
 		c.foundEtcd(u.proven, c.State.UID, "")
 	}

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -124,22 +125,34 @@ func (c *Cluster) upload(ctx context.Context, a asset.Asset, key string) error {
 	return nil
 }
 
-// checkAssets returns why an instance could not get one of its assets.
-func (c *Cluster) checkAssets(ctx context.Context, assets []asset.Asset) error {
+// sourced is an asset, and the mirror that a revision's instances get it from.
+type sourced struct {
+	asset.Asset
+	mirror string
+}
+
+// checkAssets returns why instances could not get their assets. A cloud's instances have an empty cache, so ours proves nothing.
+func (c *Cluster) checkAssets(ctx context.Context, assets []sourced) error {
 	var stored []string
-	var err error
 	if !c.local() {
+		var err error
 		if stored, err = c.Files.Bucket.List(ctx, store.AssetKey("")); err != nil {
 			return err
 		}
 	}
-	for _, a := range assets {
-		// The operator who made the older revision may have had another cache.
-		if !slices.Contains(stored, store.AssetKey(a.SHA256)) {
-			if _, err := c.cache.Ensure(ctx, a); err != nil {
-				return err
+	errs := make([]error, len(assets))
+	var checks sync.WaitGroup
+	for n, a := range assets {
+		checks.Go(func() {
+			switch source := (asset.Cache{Mirror: a.mirror, Offline: c.cache.Offline}); {
+			case slices.Contains(stored, store.AssetKey(a.SHA256)): // the operator who made an older revision may have had another cache
+			case a.URL != "" && !c.local():
+				errs[n] = source.Reachable(ctx, a.Asset)
+			default:
+				_, errs[n] = c.cache.Ensure(ctx, a.Asset)
 			}
-		}
+		})
 	}
-	return nil
+	checks.Wait()
+	return errors.Join(errs...)
 }

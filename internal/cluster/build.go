@@ -3,13 +3,13 @@ package cluster
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/prusik-k8s/prusik/internal/blob"
+	"github.com/prusik-k8s/prusik/internal/finding"
 	"github.com/prusik-k8s/prusik/internal/manifest"
 	"github.com/prusik-k8s/prusik/internal/release"
 	"github.com/prusik-k8s/prusik/internal/revision"
@@ -32,11 +32,12 @@ func (c *Cluster) build(ctx context.Context, set *manifest.Set, version release.
 		arch := in.Machines[g.Name()].Arch
 		if _, resolved := in.Software[arch]; !resolved && g.Spec.Role != manifest.RoleBastion {
 			if in.Software[arch], err = c.software(ctx, version, arch); err != nil {
-				return revision.Bundle{}, err
+				return revision.Bundle{}, finding.AssetUnavailable.Wrap(err)
 			}
 		}
 	}
-	return revision.Build(set, in)
+	bundle, err := revision.Build(set, in)
+	return bundle, finding.ManifestInvalid.Wrap(err)
 }
 
 func (c *Cluster) machines(ctx context.Context, set *manifest.Set) (map[string]revision.Machine, error) {
@@ -51,7 +52,7 @@ func (c *Cluster) machines(ctx context.Context, set *manifest.Set) (map[string]r
 	return gather(names, func(name string) (revision.Machine, error) {
 		machine, err := cloud.Machine(ctx, set, set.Group(name))
 		if err != nil {
-			return machine, fmt.Errorf("instance group %s: %w", name, err)
+			return machine, finding.LaunchInvalid.Errorf("instance group %s: %w", name, err)
 		}
 		return machine, nil
 	})

@@ -11,6 +11,7 @@ import (
 
 	"github.com/prusik-k8s/prusik/internal/asset"
 	"github.com/prusik-k8s/prusik/internal/blob"
+	"github.com/prusik-k8s/prusik/internal/finding"
 	"github.com/prusik-k8s/prusik/internal/manifest"
 	"github.com/prusik-k8s/prusik/internal/provider"
 	"github.com/prusik-k8s/prusik/internal/provider/aws"
@@ -19,6 +20,16 @@ import (
 	"github.com/prusik-k8s/prusik/internal/store"
 )
 
+// Operator is whoever runs a command.
+type Operator struct {
+	// Say is told of progress, and Warn of trouble that may pass, one line at a time.
+	Say, Warn func(line string)
+	// Show is given what the check before an update or a roll has found.
+	Show func(finding.List)
+	// Waive holds the codes of the findings that are not to stop them.
+	Waive []finding.Code
+}
+
 // Cluster is one cluster of a state store.
 type Cluster struct {
 	Name string
@@ -26,8 +37,7 @@ type Cluster struct {
 	// State is as it was when the cluster was opened or, under the lease, as it is.
 	State *store.State
 	Files store.Cluster
-	// Say is told of progress, and Warn of trouble that may pass, one line at a time.
-	Say, Warn func(line string)
+	Operator
 
 	store           *store.Store
 	manifestVersion blob.Version
@@ -35,13 +45,15 @@ type Cluster struct {
 	// known is the provider, which was made for knownUID.
 	known    provider.Provider
 	knownUID string
+	// checked holds what the manifest of a revision was found to have against it.
+	checked map[string]finding.List
 	// writer is set while the lease is held.
 	writer *store.Writer
 }
 
 // Open reads a cluster's manifest and state.
-func Open(ctx context.Context, s *store.Store, name string, say, warn func(string)) (*Cluster, error) {
-	c := &Cluster{Name: name, Files: s.Cluster(name), Say: say, Warn: warn, store: s}
+func Open(ctx context.Context, s *store.Store, name string, operator Operator) (*Cluster, error) {
+	c := &Cluster{Name: name, Files: s.Cluster(name), Operator: operator, store: s, checked: map[string]finding.List{}}
 	if err := c.readManifest(ctx); err != nil {
 		return nil, err
 	}
@@ -50,11 +62,16 @@ func Open(ctx context.Context, s *store.Store, name string, say, warn func(strin
 		return nil, err
 	}
 	c.State = &state
-	if c.cache, err = asset.DefaultCache(); err != nil {
-		return nil, err
+	c.cache, err = cacheFor(c.Set)
+	return c, err
+}
+
+func cacheFor(set *manifest.Set) (*asset.Cache, error) {
+	cache, err := asset.DefaultCache()
+	if err == nil {
+		cache.Mirror = set.Cluster.Spec.Assets.FileRepository
 	}
-	c.cache.Mirror = c.Set.Cluster.Spec.Assets.FileRepository
-	return c, nil
+	return cache, err
 }
 
 func (c *Cluster) readManifest(ctx context.Context) (err error) {
@@ -157,7 +174,8 @@ func (c *Cluster) revisions(ctx context.Context) (proven, staged revision.Revisi
 
 // settle stores two revisions and makes them the proven and the staged one, at the next save.
 func (c *Cluster) settle(ctx context.Context, proven, staged revision.Revision) error {
-	c.State.Proven, c.State.Staged = proven.ID(), staged.ID()
+	c.State.Proven = proven.ID()
+	c.State.Stage(staged.ID())
 	return errors.Join(c.Files.PutRevision(ctx, proven), c.Files.PutRevision(ctx, staged))
 }
 
@@ -179,4 +197,7 @@ func (c *Cluster) poll(ctx context.Context, patience time.Duration, done func() 
 	}
 }
 
-var errTimeout = errors.New("timed out")
+var (
+	errTimeout     = errors.New("timed out")
+	errNoAPIServer = errors.New("no agent reports an API server that serves")
+)

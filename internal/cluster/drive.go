@@ -25,7 +25,12 @@ func (w *world) drive(ctx context.Context, j rollout.Journal) (*rollout.Journal,
 			interrupted, d.Record.Journal = true, d.Record.Interrupt("interrupted")
 			c.Say("Stopping at the next safe point. Interrupt again to stop at once; the roll can be resumed either way.")
 		}
+		troubled := d.Record.Undoing != nil || d.Record.Pausing != nil
 		progress, err := w.tick(ctx, d)
+		if !troubled && d.Record.Cause() != nil && !interrupted {
+			w.failed, w.diagnosis = true, w.postmortem(w.ctx, d.Record.Journal)
+			c.State.Postmortem = w.diagnosis // it is saved with the roll's next step
+		}
 		switch {
 		case errors.Is(err, rollout.ErrFenced):
 			return nil, fmt.Errorf("%w; this command has taken no step since", err)

@@ -23,13 +23,6 @@ func (c *Cluster) resizeGroups(ctx context.Context, cloud provider.Provider, r r
 	if err != nil && !errors.Is(err, provider.ErrAbsent) {
 		return err
 	}
-	var leaving []fleet.Instance
-	for _, g := range have.Groups {
-		wanted, _ := r.Group(g.Name)
-		members := have.Members(g.Name) // the newest go, having the fewest pods to move
-		slices.SortFunc(members, func(a, b fleet.Instance) int { return a.Launched.Compare(b.Launched) })
-		leaving = append(leaving, members[min(wanted.Max, len(members)):]...)
-	}
 	putGroups := func(shrinking bool) error {
 		var puts plan.Plan
 		for _, g := range r.Groups {
@@ -44,7 +37,7 @@ func (c *Cluster) resizeGroups(ctx context.Context, cloud provider.Provider, r r
 	if err := putGroups(false); err != nil {
 		return err
 	}
-	if err := c.retire(ctx, cloud, leaving, r, access); err != nil {
+	if err := c.retire(ctx, cloud, surplus(have, r), r, access); err != nil {
 		return err
 	}
 	for _, g := range have.Groups {
@@ -55,6 +48,18 @@ func (c *Cluster) resizeGroups(ctx context.Context, cloud provider.Provider, r r
 		}
 	}
 	return putGroups(true)
+}
+
+// surplus returns the instances for which a revision's groups have no place.
+func surplus(f fleet.Fleet, r revision.Revision) []fleet.Instance {
+	var leaving []fleet.Instance
+	for _, g := range f.Groups {
+		wanted, _ := r.Group(g.Name)
+		members := f.Members(g.Name) // the newest go, having the fewest pods to move
+		slices.SortFunc(members, func(a, b fleet.Instance) int { return a.Launched.Compare(b.Launched) })
+		leaving = append(leaving, members[min(wanted.Max, len(members)):]...)
+	}
+	return leaving
 }
 
 // retire drains instances and takes them out of their groups for good.

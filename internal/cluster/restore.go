@@ -199,7 +199,7 @@ func (c *Cluster) replaceControlPlane(ctx context.Context, cloud provider.Provid
 	err = c.awaitReports(ctx, cloud, cloud.Pace().Timeout, func(reports []control.Report) bool {
 		serving := 0
 		for _, r := range reports {
-			if problem = cmp.Or(r.Problem, problem); r.API.Serving {
+			if problem = cmp.Or(r.Problem(), problem); r.API.Serving {
 				serving++
 			}
 		}

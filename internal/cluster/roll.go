@@ -9,11 +9,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/prusik-k8s/prusik/internal/asset"
 	"github.com/prusik-k8s/prusik/internal/blob"
 	"github.com/prusik-k8s/prusik/internal/control"
+	"github.com/prusik-k8s/prusik/internal/finding"
 	"github.com/prusik-k8s/prusik/internal/fleet"
 	"github.com/prusik-k8s/prusik/internal/probe"
+	"github.com/prusik-k8s/prusik/internal/provider"
 	"github.com/prusik-k8s/prusik/internal/revision"
 	"github.com/prusik-k8s/prusik/internal/rollout"
 )
@@ -24,6 +25,8 @@ type Result struct {
 	Journal *rollout.Journal
 	Took    time.Duration
 	Scores  []probe.Score
+	// Diagnosis holds the causes of a roll that has failed.
+	Diagnosis finding.List
 }
 
 // Roll carries out a plan that was made inside Locked. It goes on until the selected groups are on
@@ -51,7 +54,7 @@ func (c *Cluster) follow(ctx context.Context, w *world, plan *RollPlan, o RollOp
 			bastionsDone, done = true, o.Instance != ""
 		case plan.Goals != nil:
 			var journal rollout.Journal
-			if journal, err = c.begin(ctx, w, plan); err == nil {
+			if journal, err = c.begin(ctx, w, plan, o); err == nil {
 				last, err = w.drive(ctx, journal)
 			}
 			done = plan.first.last
@@ -81,7 +84,12 @@ func (c *Cluster) rolling(ctx context.Context, o RollOptions, run func(*world) (
 		return Result{}, err
 	}
 	journal, err := run(w)
-	return Result{Journal: journal, Took: time.Since(began), Scores: w.close()}, err
+	result := Result{Journal: journal, Took: time.Since(began), Scores: w.close(), Diagnosis: w.diagnosis}
+	if w.failed && len(w.diagnosis) == 0 && !o.CloudOnly && ctx.Err() == nil { // no instance was to blame, so the cause may still be there
+		found, _ := c.Doctor(ctx, o.Access)
+		result.Diagnosis = found.Errors()
+	}
+	return result, err
 }
 
 // resumed applies this command's flags to a roll that an earlier one began.
@@ -96,9 +104,10 @@ func resumed(j rollout.Journal, o RollOptions) rollout.Journal {
 }
 
 // begin is the check stage: it touches nothing that runs, and returns the journal of the plan's first roll.
-func (c *Cluster) begin(ctx context.Context, w *world, plan *RollPlan) (rollout.Journal, error) {
+func (c *Cluster) begin(ctx context.Context, w *world, plan *RollPlan, o RollOptions) (rollout.Journal, error) {
 	goal, h := plan.Goals[0], plan.first
-	if err := c.checkLaunches(ctx, w, c.nodes(h.bundle), goal); err != nil {
+	waivers, err := c.checkRoll(ctx, w.cloud, plan, o)
+	if err != nil {
 		return rollout.Journal{}, err
 	}
 	baseline, err := w.baseline(ctx, goal)
@@ -120,25 +129,29 @@ func (c *Cluster) begin(ctx context.Context, w *world, plan *RollPlan) (rollout.
 	now := time.Now()
 	id := newRollID(now)
 	c.sayf("Roll %s: %s", id, Describe(goal))
-	return rollout.Begin(id, goal, baseline, now), errors.Join(errs...)
+	journal := rollout.Begin(id, goal, baseline, now)
+	journal.Waivers, c.State.Postmortem = finding.Merge(c.State.Waivers, waivers), nil
+	return journal, errors.Join(errs...)
 }
 
-// checkLaunches makes sure of the way there and of the way back.
-func (c *Cluster) checkLaunches(ctx context.Context, w *world, nodes nodes, goal rollout.Goal) error {
-	var assets []asset.Asset
-	for _, g := range goal.Groups {
-		from, fromErr := nodes.get(ctx, g.From)
-		to, toErr := nodes.get(ctx, g.To)
-		err := errors.Join(fromErr, toErr)
-		if err == nil {
-			err = w.cloud.Check(ctx, to)
-		}
-		if err != nil {
-			return fmt.Errorf("instance group %s: %w", g.Name, err)
-		}
-		assets = slices.Concat(assets, from.Assets(), to.Assets())
+// checkRoll is the check before the plan's first roll. It returns the waivers that it has used.
+func (c *Cluster) checkRoll(ctx context.Context, cloud provider.Provider, plan *RollPlan, o RollOptions) ([]finding.Waiver, error) {
+	goal, h := plan.Goals[0], plan.first
+	ch := change{from: h.from, to: h.to, nodes: c.nodes(h.bundle), forced: goal.Forced}
+	if !o.CloudOnly {
+		ch.access = &o.Access
 	}
-	return c.checkAssets(ctx, assets)
+	for _, g := range goal.Groups {
+		if err := checkLaunch(ctx, cloud, ch.nodes, g.Name, g.To); err != nil {
+			return nil, err
+		}
+	}
+	var err error
+	if ch.set, err = stagedSet(plan.staged); err != nil {
+		return nil, err
+	}
+	foreseen, present := c.foresee(ctx, ch)
+	return c.pass(c.judge(c.State.Staged, foreseen, present))
 }
 
 // Describe says in a sentence or two what a roll does, and where its point of no return is.
@@ -160,7 +173,9 @@ func Describe(g rollout.Goal) string {
 func (c *Cluster) conclude(ctx context.Context, j rollout.Journal) error {
 	switch {
 	case j.Outcome == rollout.Finished:
-		c.State.Proven = j.Goal.To.Revision
+		if c.State.Proven = j.Goal.To.Revision; c.State.Proven == c.State.Staged {
+			c.State.Waivers = nil // the journal keeps them
+		}
 	case j.PastReturn() || c.State.Proven != j.Goal.From.Revision:
 		reached := c.State.Proven // a finished roll that was opened again has moved it already
 		if reached == j.Goal.From.Revision {
@@ -189,13 +204,17 @@ func (c *Cluster) abandonRoll(ctx context.Context) error {
 	return c.conclude(ctx, j)
 }
 
-// forgetReports removes the reports of the instances that a roll has ended. They are only clutter, so errors do not count.
+// forgetReports removes the reports of the instances that a roll has ended, but not the logs of one that failed.
+// They are only clutter, so errors do not count.
 func (c *Cluster) forgetReports(ctx context.Context, f fleet.Fleet, j rollout.Journal) {
 	var deletes errgroup.Group
 	deletes.SetLimit(parallelSteps)
 	for _, i := range f.Instances {
 		if !i.Live() && slices.Contains(j.Doomed, i.ID) {
 			deletes.Go(func() error { return c.Files.Report(i).Delete(ctx) })
+			if !slices.Contains(j.Blamed, i.ID) {
+				deletes.Go(func() error { return c.Files.Logs(i).Delete(ctx) })
+			}
 		}
 	}
 	_ = deletes.Wait()

@@ -91,7 +91,7 @@ func (c *Cluster) unstage(ctx context.Context) error {
 			return fmt.Errorf("restoring the manifest: %w", err)
 		}
 	}
-	c.State.Staged = c.State.Proven
+	c.State.Stage(c.State.Proven)
 	return c.writer.Save(ctx)
 }
 

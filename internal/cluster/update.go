@@ -12,7 +12,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/prusik-k8s/prusik/internal/finding"
 	"github.com/prusik-k8s/prusik/internal/fleet"
+	"github.com/prusik-k8s/prusik/internal/manifest"
 	"github.com/prusik-k8s/prusik/internal/plan"
 	"github.com/prusik-k8s/prusik/internal/provider"
 	"github.com/prusik-k8s/prusik/internal/release"
@@ -27,8 +29,16 @@ type Update struct {
 	// NeedsRoll says that instances or add-ons will be out of date afterwards.
 	NeedsRoll bool `json:"needsRoll"`
 
+	// Findings are what the check says of the changes.
+	Findings finding.List `json:"findings"`
+
 	surroundings *plan.Plan
-	staged       revision.Bundle
+	// refusals are the findings that comparing the revisions gives.
+	refusals finding.List
+	// running is the proven revision before the update, and nodes reads the parts of all of them.
+	running revision.Revision
+	nodes   nodes
+	staged  revision.Bundle
 	// proven is staged with what runs held back; older has the nodes of its new groups.
 	proven revision.Revision
 	older  revision.Bundle
@@ -46,12 +56,12 @@ func (c *Cluster) PlanUpdate(ctx context.Context) (*Update, error) {
 	if err != nil {
 		return nil, err
 	}
-	var proven, staged revision.Revision
+	var staged revision.Revision
 	if c.State.Founded {
-		if proven, staged, err = c.revisions(ctx); err != nil {
+		if u.running, staged, err = c.revisions(ctx); err != nil {
 			return nil, err
 		}
-		if err := c.checkNoDowngrade(proven.Version, version); err != nil {
+		if err := c.checkNoDowngrade(u.running.Version, version); err != nil {
 			return nil, err
 		}
 	}
@@ -60,12 +70,12 @@ func (c *Cluster) PlanUpdate(ctx context.Context) (*Update, error) {
 	}
 	u.proven = u.staged.Revision
 	if c.State.Founded {
-		if u.proven, u.older, err = c.holdAll(ctx, u.staged.Revision, proven); err != nil {
+		if u.proven, u.older, err = c.holdAll(ctx, u.staged.Revision, u.running); err != nil {
 			return nil, err
 		}
 	}
-	nodes := c.nodes(u.staged, u.older)
-	if err := checkChange(ctx, cloud, nodes, proven, u.staged.Revision); err != nil {
+	u.nodes = c.nodes(u.staged, u.older)
+	if u.refusals, err = checkChange(ctx, cloud, u.nodes, u.running, u.staged.Revision); err != nil {
 		return nil, err
 	}
 	u.NeedsRoll = u.proven.ID() != u.staged.Revision.ID()
@@ -73,7 +83,26 @@ func (c *Cluster) PlanUpdate(ctx context.Context) (*Update, error) {
 		return nil, err
 	}
 	u.planGroups(c.State.Founded, c.State.Rolling() != nil)
-	return u, u.planStaging(ctx, nodes, staged)
+	return u, u.planStaging(ctx, u.nodes, staged)
+}
+
+// PreviewUpdate is PlanUpdate with the check, which is spared where no instance and no pod would change.
+func (c *Cluster) PreviewUpdate(ctx context.Context, access Access) (*Update, error) {
+	u, err := c.PlanUpdate(ctx)
+	if err != nil {
+		return nil, err
+	}
+	staged, ch := u.staged.Revision.ID(), u.change(c.Set, &access)
+	var foreseen, present finding.List
+	if staged != c.State.Staged && (u.NeedsRoll || ch.moved() != nil) || len(surplus(u.fleet, u.proven)) > 0 {
+		foreseen, present = c.foresee(ctx, ch)
+	}
+	u.Findings = append(finding.List{}, c.judge(staged, slices.Concat(u.refusals, foreseen), present)...)
+	return u, nil
+}
+
+func (u *Update) change(set *manifest.Set, access *Access) change {
+	return change{set: set, from: u.running, to: u.staged.Revision, nodes: u.nodes, access: access}
 }
 
 func (c *Cluster) readCloud(ctx context.Context, cloud provider.Provider, u *Update) (err error) {
@@ -119,39 +148,46 @@ func (c *Cluster) checkNoDowngrade(running, wanted release.Version) error {
 	if wanted.Compare(running) >= 0 {
 		return nil
 	}
-	return fmt.Errorf("the control plane runs %s, and %s would be a downgrade. `prusik rollback cluster %s` undoes the last roll "+
+	return finding.Downgrade.Errorf("the control plane runs %s, and %s would be a downgrade. `prusik rollback cluster %s` undoes the last roll "+
 		"as far as that is safe; `prusik restore cluster %[3]s --backup ID` returns to an older minor and loses later writes", running, wanted, c.Name)
 }
 
-// checkChange refuses what no roll could do safely.
-func checkChange(ctx context.Context, cloud provider.Provider, nodes nodes, proven, next revision.Revision) error {
+// checkChange returns an error for a group that could not launch, and findings for what no roll could do safely.
+func checkChange(ctx context.Context, cloud provider.Provider, nodes nodes, proven, next revision.Revision) (finding.List, error) {
 	for _, g := range next.Groups {
-		node, err := nodes.get(ctx, g.Node)
-		if err == nil {
-			err = cloud.Check(ctx, node)
-		}
-		if err != nil {
-			return fmt.Errorf("instance group %s: %w", g.Name, err)
+		if err := checkLaunch(ctx, cloud, nodes, g.Name, g.Node); err != nil {
+			return nil, err
 		}
 	}
+	var found finding.List
+	compared := false
 	for _, old := range proven.Groups {
-		g, kept := next.Group(old.Name)
-		switch {
+		switch g, kept := next.Group(old.Name); {
 		case kept && (g.ControlPlane != old.ControlPlane || g.Bastion != old.Bastion):
-			return fmt.Errorf("instance group %s cannot change its role: add a group with another name", g.Name)
+			found = append(found, finding.ImmutableChanged.Of("instance group "+g.Name, "it cannot change its role: add a group with another name"))
 		case !old.ControlPlane:
 		case !kept || !slices.Equal(g.Subnets, old.Subnets):
-			return fmt.Errorf("instance group %s holds an etcd member, so it cannot be removed or moved to another subnet", old.Name)
-		default:
+			found = append(found, finding.ImmutableChanged.Of("instance group "+old.Name, "it holds an etcd member, so it cannot be removed or moved to another subnet"))
+		case !compared: // the others would say the same
 			from, fromErr := nodes.get(ctx, old.Node)
 			to, toErr := nodes.get(ctx, g.Node)
 			if err := errors.Join(fromErr, toErr); err != nil {
-				return err
+				return nil, err
 			}
-			if err := revision.CheckTransition(from, to); err != nil {
-				return err
-			}
+			refusals := revision.CheckTransition(from, to)
+			found, compared = append(found, refusals...), refusals != nil
 		}
+	}
+	return found, nil
+}
+
+func checkLaunch(ctx context.Context, cloud provider.Provider, nodes nodes, group, id string) error {
+	node, err := nodes.get(ctx, id)
+	if err == nil {
+		err = finding.LaunchInvalid.Wrap(cloud.Check(ctx, node))
+	}
+	if err != nil {
+		return fmt.Errorf("instance group %s: %w", group, err)
 	}
 	return nil
 }

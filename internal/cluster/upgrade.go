@@ -21,18 +21,23 @@ func (c *Cluster) PlanUpgrade(ctx context.Context, asked string) (from, to relea
 		return from, to, err
 	}
 	// What runs is what counts: a version that was only written down may be taken back.
-	running := from
-	if c.State.Founded {
-		proven, _, err := c.revisions(ctx)
-		if err != nil {
-			return from, to, err
-		}
-		running = proven.Version
+	running, err := c.runningVersion(ctx, from)
+	if err != nil {
+		return from, to, err
 	}
 	if err := c.checkNoDowngrade(running, to); err != nil {
 		return from, to, err
 	}
 	return from, to, to.Supported()
+}
+
+// runningVersion returns the control plane's, or for a cluster that does not run yet the one given.
+func (c *Cluster) runningVersion(ctx context.Context, otherwise release.Version) (release.Version, error) {
+	if !c.State.Founded {
+		return otherwise, nil
+	}
+	proven, _, err := c.revisions(ctx)
+	return proven.Version, err
 }
 
 func (c *Cluster) propose(from release.Version) release.Version {

@@ -3,26 +3,27 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 	"strings"
-	"time"
 
 	v1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/tools/pager"
 
 	"github.com/prusik-k8s/prusik/internal/control"
+	"github.com/prusik-k8s/prusik/internal/finding"
+	"github.com/prusik-k8s/prusik/internal/finding/doctor"
 	"github.com/prusik-k8s/prusik/internal/fleet"
 	"github.com/prusik-k8s/prusik/internal/kube"
 )
 
-// Validation is a cluster's health, in kops's format.
+// Validation is a cluster's health in kops's format, and the diagnosis behind it.
 type Validation struct {
 	Failures []Failure    `json:"failures,omitempty"`
 	Nodes    []NodeStatus `json:"nodes,omitempty"`
+	Findings finding.List `json:"findings,omitempty"`
+	// APIError is why nodes could not be listed.
+	APIError error `json:"-"`
+
+	observed doctor.Observation
 }
 
 // Failure is one thing that is wrong.
@@ -46,52 +47,42 @@ func (v *Validation) fail(kind, name, format string, args ...any) {
 }
 
 // Validator checks a cluster, as often as it is asked to.
-type Validator struct {
-	cluster *Cluster
-	client  *kube.Client
-}
+type Validator struct{ examiner *examiner }
 
 // Validator returns a validator. It fails only for what waiting would not cure.
 func (c *Cluster) Validator(ctx context.Context, access Access) (Validator, error) {
-	client, err := c.client(ctx, access)
-	return Validator{cluster: c, client: client}, err
+	e, err := c.examiner(ctx, access)
+	return Validator{e}, err
 }
 
-// Validate checks once. An error means that the cluster could not be looked at.
+// Validate checks once. A cluster is valid only if the doctor, too, would find no error in it.
 func (v Validator) Validate(ctx context.Context) (*Validation, error) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	f, err := v.cluster.Fleet(ctx)
+	o, err := v.examiner.observe(ctx)
 	if err != nil {
 		return nil, err
 	}
-	nodes := &v1.NodeList{}
-	// By default the client would try for ten seconds before it said that the API is down.
-	if err := v.client.Core.RESTClient().Get().Resource("nodes").MaxRetries(0).Do(ctx).Into(nodes); err != nil {
-		return nil, errors.Join(fmt.Errorf("error listing nodes: %w", err), v.blameControlPlane(ctx, f))
+	result := &Validation{observed: o, Findings: doctor.Diagnose(o)}
+	if o.Nodes == nil {
+		result.APIError = fmt.Errorf("error listing nodes: %w", o.Paths[0].Err)
+		result.fail("API", o.Paths[0].URL, "%v", result.APIError)
+		return result, nil
 	}
-	result := &Validation{}
-	v.checkGroups(result, f)
-	if err := v.checkInstances(ctx, result, f, nodes.Items); err != nil {
-		return nil, err
+	v.checkGroups(result, o.Fleet)
+	result.checkInstances(o)
+	for _, pod := range o.Pods {
+		result.fail("Pod", pod.Name, "%s", pod.Why)
 	}
-	if err := v.checkPods(ctx, result); err != nil {
-		return nil, fmt.Errorf("error listing pods: %w", err)
+	if result.Failures == nil {
+		for _, f := range result.Findings.Errors() {
+			result.fail("Cluster", f.Subject, "%s: %s", f.Code, f.Message)
+		}
 	}
 	return result, nil
 }
 
-// blameControlPlane returns what the agents say is wrong, which the API cannot when it is down.
-func (v Validator) blameControlPlane(ctx context.Context, f fleet.Fleet) error {
-	members := f.Live(func(i fleet.Instance) bool { return i.ControlPlane && i.InGroup })
-	reports, err := v.cluster.Files.Reports(ctx, members)
-	errs := []error{err}
-	for _, i := range members {
-		if why := complaint(i, reports[i.ID]); why != "" {
-			errs = append(errs, errors.New(i.ID+why))
-		}
-	}
-	return errors.Join(errs...)
+// Explain adds to a validation's findings what consoles say, which is too costly to read at every attempt.
+func (v Validator) Explain(ctx context.Context, result *Validation) {
+	result.Findings = v.examiner.diagnose(ctx, result.observed)
 }
 
 // complaint returns what is known to ail an instance, as the end of a sentence.
@@ -99,7 +90,7 @@ func complaint(i fleet.Instance, report control.Report) string {
 	if i.State == fleet.Impaired {
 		return ": it fails its reachability check"
 	}
-	return because(cmp.Or(report.Failure, report.Problem))
+	return because(cmp.Or(report.Failure, report.Problem()))
 }
 
 func because(why string) string {
@@ -110,7 +101,7 @@ func because(why string) string {
 }
 
 func (v Validator) checkGroups(result *Validation, f fleet.Fleet) {
-	for _, g := range v.cluster.Set.Groups {
+	for _, g := range v.examiner.Set.Groups {
 		name := g.Name()
 		if group, exists := f.Group(name); !exists {
 			result.fail("InstanceGroup", name, "InstanceGroup %q is missing from the cloud provider", name)
@@ -120,73 +111,39 @@ func (v Validator) checkGroups(result *Validation, f fleet.Fleet) {
 	}
 }
 
-func (v Validator) checkInstances(ctx context.Context, result *Validation, f fleet.Fleet, list []v1.Node) error {
-	nodes := make(map[string]*v1.Node, len(list))
-	for n := range list {
-		nodes[list[n].Name] = &list[n]
-	}
-	ready := func(i fleet.Instance) bool {
-		return nodes[i.ID] != nil && kube.NodeUsable(nodes[i.ID])
-	}
-	members := f.Live(func(i fleet.Instance) bool { return i.InGroup && !i.Bastion })
-	reports, err := v.cluster.Files.Reports(ctx, slices.DeleteFunc(slices.Clone(members), func(i fleet.Instance) bool { return ready(i) && !i.ControlPlane }))
-	if err != nil {
-		return err
-	}
-	for _, i := range members {
-		role, why := "node", complaint(i, reports[i.ID])
+func (v *Validation) checkInstances(o doctor.Observation) {
+	for _, i := range o.Members() {
+		node, role, why := o.Nodes[i.ID], "node", complaint(i, o.Reports[i.ID])
 		if i.ControlPlane {
 			role = "control-plane"
 		}
 		switch {
-		case nodes[i.ID] == nil:
-			result.fail("Machine", i.ID, "machine %q has not yet joined cluster%s", i.ID, why)
+		case node == nil:
+			v.fail("Machine", i.ID, "machine %q has not yet joined cluster%s", i.ID, why)
 			continue
-		case !ready(i):
-			result.fail("Node", i.ID, "node %q of role %q is not ready%s", i.ID, role, why)
-		case i.ControlPlane && !reports[i.ID].API.Serving:
-			result.fail("Node", i.ID, "control-plane node %q does not serve the API%s", i.ID, why)
+		case !kube.NodeUsable(node):
+			v.fail("Node", i.ID, "node %q of role %q is not ready%s", i.ID, role, why)
+		case i.ControlPlane && !o.Reports[i.ID].API.Serving:
+			v.fail("Node", i.ID, "control-plane node %q does not serve the API%s", i.ID, why)
 		}
-		status := string(kube.ReadyCondition(nodes[i.ID]).Status)
-		result.Nodes = append(result.Nodes, NodeStatus{Name: i.ID, Zone: i.Zone, Role: role, Hostname: i.ID, Status: status})
+		v.Nodes = append(v.Nodes, NodeStatus{Name: i.ID, Zone: i.Zone, Role: role, Hostname: i.ID, Status: string(kube.ReadyCondition(node).Status)})
 	}
-	return nil
 }
 
-// checkPods reads the pods a page at a time, and keeps only the failures.
-func (v Validator) checkPods(ctx context.Context, result *Validation) error {
-	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return v.client.Core.Pods("").List(ctx, options)
-	})
-	dns := false
-	err := pages.EachListItem(ctx, metav1.ListOptions{}, func(object runtime.Object) error {
-		pod := object.(*v1.Pod)
-		class, name := pod.Spec.PriorityClassName, pod.Namespace+"/"+pod.Name
-		dns = dns || kube.IsDNS(pod)
-		switch {
-		case class != "system-cluster-critical" && class != "system-node-critical":
-		case pod.Status.Phase == v1.PodSucceeded || pod.DeletionTimestamp != nil || kube.PodReady(pod):
-		case pod.Status.Phase == v1.PodPending:
-			result.fail("Pod", name, "%s pod %q is pending", class, pod.Name)
-		case pod.Status.Phase == v1.PodUnknown:
-			result.fail("Pod", name, "%s pod %q is unknown phase", class, pod.Name)
-		default:
-			result.fail("Pod", name, "%s pod %q is not ready (%s)", class, pod.Name, unreadyContainers(pod))
-		}
-		return nil
-	})
-	if !dns {
-		result.fail("Pod", "kube-system/coredns", "the cluster's DNS has no pod yet")
-	}
-	return err
-}
-
-func unreadyContainers(pod *v1.Pod) string {
-	var names []string
+// podFailure says in kops's words what is wrong with a pod.
+func podFailure(pod *v1.Pod) string {
+	var unready []string
 	for _, container := range pod.Status.ContainerStatuses {
 		if !container.Ready {
-			names = append(names, container.Name)
+			unready = append(unready, container.Name)
 		}
 	}
-	return strings.Join(names, ",")
+	state := "not ready (" + strings.Join(unready, ",") + ")"
+	switch pod.Status.Phase {
+	case v1.PodPending:
+		state = "pending"
+	case v1.PodUnknown:
+		state = "unknown phase"
+	}
+	return fmt.Sprintf("%s pod %q is %s", pod.Spec.PriorityClassName, pod.Name, state)
 }

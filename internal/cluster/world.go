@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/prusik-k8s/prusik/internal/finding"
 	"github.com/prusik-k8s/prusik/internal/fleet"
 	"github.com/prusik-k8s/prusik/internal/kube"
 	"github.com/prusik-k8s/prusik/internal/probe"
@@ -39,6 +40,10 @@ type world struct {
 	probes  map[string]*probe.Probe
 	fleet   fleet.Fleet
 	reports map[string]rollout.Report
+	nodes   map[string]rollout.Node
+	// failed says that the roll has turned back or halted by itself, and diagnosis why the instance that it blames did.
+	failed    bool
+	diagnosis finding.List
 
 	// These are nil with --cloudonly.
 	client  *kube.Client
@@ -136,6 +141,7 @@ func (w *world) observeNodes(seen *rollout.Observed) {
 		return
 	}
 	seen.Nodes = w.view.Nodes()
+	w.nodes = seen.Nodes
 	_, seen.AddonProblem = w.view.DNS()
 	for id, status := range w.drains {
 		if node := seen.Nodes[id]; node.Marks.Cordoned {

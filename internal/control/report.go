@@ -1,30 +1,56 @@
 package control
 
-import "time"
+import (
+	"strings"
+	"time"
+
+	"github.com/prusik-k8s/prusik/internal/finding"
+)
 
 // EtcdClusters are the etcd clusters that every member belongs to. Backups hold the first.
 var EtcdClusters = [2]string{"main", "events"}
 
 // Report is what an agent says about its instance.
 type Report struct {
-	// Beat changes with every report, so a reader can tell silence without trusting clocks.
+	// Beat is the agent's clock in nanoseconds. It changes with every report, so a roll can tell silence without trusting it.
 	Beat int64 `json:"beat"`
 	// Tested says that a staged instance has passed its self-test.
 	Tested bool `json:"tested,omitempty"`
 	// Joined says that the instance has its Node and runs its kubelet.
 	Joined bool `json:"joined,omitempty"`
-	// Problem is what ails the instance now. It may pass.
-	Problem string `json:"problem,omitempty"`
+	// Faults are what ails the instance now, the first broken link first. They may pass.
+	Faults []Fault `json:"faults,omitempty"`
 	// Failure is why waiting longer for this instance is of no use.
 	Failure string `json:"failure,omitempty"`
+	// Expires is when the node's certificates end.
+	Expires time.Time `json:"expires,omitzero"`
 
 	// The rest comes from control-plane instances only.
+	// Pulse is the longest time between two reports.
+	Pulse time.Duration `json:"pulse,omitempty"`
+	// ClusterDNS says that the cluster's DNS answers this instance.
+	ClusterDNS bool `json:"clusterDNS,omitempty"`
 	// DataLost says that the volume no longer has the data of its member.
 	DataLost bool                        `json:"dataLost,omitempty"`
 	Etcd     [len(EtcdClusters)]EtcdView `json:"etcd,omitzero"`
 	API      APIStatus                   `json:"api,omitzero"`
 	Snapshot Result                      `json:"snapshot,omitzero"`
 	Addons   Result                      `json:"addons,omitzero"`
+}
+
+// Fault is what ails one part of an agent.
+type Fault struct {
+	Code finding.Code `json:"code"`
+	Text string       `json:"text"`
+}
+
+// Problem returns the faults as one line.
+func (r Report) Problem() string {
+	texts := make([]string, len(r.Faults))
+	for n, fault := range r.Faults {
+		texts[n] = fault.Text
+	}
+	return strings.Join(texts, "; ")
 }
 
 // EtcdView is one member's view of one etcd cluster.

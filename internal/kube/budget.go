@@ -10,8 +10,8 @@ import (
 	v1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/prusik-k8s/prusik/internal/finding/check"
 	"github.com/prusik-k8s/prusik/internal/release"
 )
 
@@ -40,10 +40,7 @@ func (d *Drainer) explain(ctx context.Context, pod *v1.Pod, refused error) refus
 	name := pod.Namespace + "/" + pod.Name
 	var all policyv1.PodDisruptionBudgetList // v1beta1 has the same fields
 	_ = d.Client.getJSON(ctx, &all, policyVersion(d.Version.Has(release.PolicyV1)), pod.Namespace, "poddisruptionbudgets")
-	budgets := slices.DeleteFunc(all.Items, func(b policyv1.PodDisruptionBudget) bool {
-		selector, err := metav1.LabelSelectorAsSelector(b.Spec.Selector)
-		return err != nil || !selector.Matches(labels.Set(pod.Labels))
-	})
+	budgets := slices.DeleteFunc(all.Items, func(b policyv1.PodDisruptionBudget) bool { return !check.Selects(b.Spec.Selector, pod.Labels) })
 	switch {
 	case len(budgets) > 1:
 		return refusal{stuck: true, why: fmt.Sprintf("pod %s has two disruption budgets, %s and %s, which Kubernetes does not support", name, budgets[0].Name, budgets[1].Name)}
@@ -52,15 +49,17 @@ func (d *Drainer) explain(ctx context.Context, pod *v1.Pod, refused error) refus
 	}
 	budget, status := budgets[0], budgets[0].Status
 	return refusal{
-		stuck: status.ObservedGeneration == budget.Generation && status.ExpectedPods > 0 && status.DesiredHealthy >= status.ExpectedPods,
+		stuck: check.AllowsNothing(budget),
 		why: fmt.Sprintf("disruption budget %s/%s does not allow evicting pod %s: it needs %d healthy pods and has %d of %d",
 			budget.Namespace, budget.Name, name, status.DesiredHealthy, status.CurrentHealthy, status.ExpectedPods),
 	}
 }
 
 func (c *Client) getJSON(ctx context.Context, into any, apiVersion, namespace string, path ...string) error {
-	body, err := c.Core.RESTClient().Get().AbsPath(append([]string{"apis", apiVersion, "namespaces", namespace}, path...)...).
-		SetHeader("Accept", "application/json").DoRaw(ctx)
+	if namespace != "" {
+		path = append([]string{"namespaces", namespace}, path...)
+	}
+	body, err := c.Core.RESTClient().Get().AbsPath(append([]string{"apis", apiVersion}, path...)...).SetHeader("Accept", "application/json").DoRaw(ctx)
 	if err != nil {
 		return err
 	}

@@ -24,6 +24,8 @@ type Client struct {
 	Discovery    *discoveryv1.DiscoveryV1Client
 	Metadata     metadata.Interface
 	Dynamic      dynamic.Interface
+
+	config *rest.Config
 }
 
 // New returns a client. It connects only when it is used.
@@ -37,7 +39,7 @@ func New(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	var c Client
+	c := Client{config: config}
 	var errs [5]error
 	c.Core, errs[0] = corev1.NewForConfigAndClient(config, shared)
 	c.Coordination, errs[1] = coordinationv1.NewForConfigAndClient(config, shared)

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/prusik-k8s/prusik/internal/finding/check"
 	"github.com/prusik-k8s/prusik/internal/release"
 	"github.com/prusik-k8s/prusik/internal/rollout"
 )
@@ -80,9 +81,7 @@ func (d *Drainer) Evict(ctx context.Context, view *View, node string) (rollout.D
 
 // mustMove leaves out the pods that belong to their node, and those that have finished.
 func mustMove(pod *v1.Pod) bool {
-	owner := metav1.GetControllerOfNoCopy(pod)
-	_, mirror := pod.Annotations[v1.MirrorPodAnnotationKey]
-	return !mirror && !finished(pod) && pod.Labels[probeLabel] == "" && (owner == nil || owner.Kind != "DaemonSet")
+	return !check.BelongsToNode(pod) && !finished(pod) && pod.Labels[probeLabel] == ""
 }
 
 func claims(pod *v1.Pod) int {

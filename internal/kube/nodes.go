@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -114,4 +115,10 @@ func PodReady(pod *v1.Pod) bool {
 // IsDNS reports whether a pod serves the cluster's DNS.
 func IsDNS(pod *v1.Pod) bool {
 	return pod.Namespace == metav1.NamespaceSystem && pod.Labels["k8s-app"] == "kube-dns"
+}
+
+// NodeLog returns the end of one of the agent's logs, up to a size, by way of the node's kubelet.
+func (c *Client) NodeLog(ctx context.Context, node, component string, size int) ([]byte, error) {
+	return c.Core.RESTClient().Get().Resource("nodes").Name(node).SubResource("proxy").Suffix("logs", "prusik", component+".log").
+		SetHeader("Range", fmt.Sprintf("bytes=-%d", size)).MaxRetries(0).DoRaw(ctx)
 }

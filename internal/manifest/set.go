@@ -42,9 +42,10 @@ func (s *Set) Marshal() []byte {
 }
 
 // All lists the cluster, then its groups, then its credentials.
-func (s *Set) All() []Object {
-	return (&Objects{[]*Cluster{s.Cluster}, s.Groups, s.Credentials}).All()
-}
+func (s *Set) All() []Object { return s.Objects().All() }
+
+// Objects returns the Set as [Decode] would.
+func (s *Set) Objects() *Objects { return &Objects{[]*Cluster{s.Cluster}, s.Groups, s.Credentials} }
 
 // Group returns the group of that name, or nil.
 func (s *Set) Group(name string) *InstanceGroup {

@@ -4,28 +4,32 @@ package node
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"io"
 	"log"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/prusik-k8s/prusik/internal/control"
+	"github.com/prusik-k8s/prusik/internal/finding"
 	"github.com/prusik-k8s/prusik/internal/node/controlplane"
 	"github.com/prusik-k8s/prusik/internal/node/hooks"
 	"github.com/prusik-k8s/prusik/internal/node/instance"
+	"github.com/prusik-k8s/prusik/internal/node/process"
 	"github.com/prusik-k8s/prusik/internal/revision"
 )
 
 // Run is the agent. It returns when ctx ends, or with an error that starting again may cure.
 func Run(ctx context.Context, cloud instance.Cloud) error {
+	log.SetOutput(io.MultiWriter(os.Stderr, process.Log("agent")))
 	i, err := instance.Open(ctx, cloud)
 	if err != nil {
 		return err
 	}
 	log.Printf("instance %s of group %s, revision %s, Kubernetes %s", i.ID, i.Group, i.Revision, i.Node.Kubernetes.Version)
-	if err := prepare(ctx, i, "assets", func(ctx context.Context) error { return fetchAssets(ctx, i, i.Node) }); err != nil {
+	if err := prepare(ctx, i, instance.Assets, func(ctx context.Context) error { return fetchAssets(ctx, i, i.Node) }); err != nil {
 		return err
 	}
 	if err := instance.WriteFiles(map[string][]byte{
@@ -33,7 +37,7 @@ func Run(ctx context.Context, cloud instance.Cloud) error {
 	}); err != nil {
 		return err
 	}
-	if err := prepare(ctx, i, "manifest", func(ctx context.Context) error { return customise(ctx, i.Node.Custom) }); err != nil {
+	if err := prepare(ctx, i, instance.Manifest, func(ctx context.Context) error { return customise(ctx, i.Node.Custom) }); err != nil {
 		return err
 	}
 	runtime, err := startRuntime(ctx, i)
@@ -41,7 +45,7 @@ func Run(ctx context.Context, cloud instance.Cloud) error {
 		return fmt.Errorf("starting the container runtime: %w", err)
 	}
 	ctr := filepath.Join(i.Cache.Path(i.Node.Runtime.Containerd), "ctr")
-	if err := prepare(ctx, i, "hooks", func(ctx context.Context) error { return hooks.Start(ctx, i.Node.Custom.Hooks, ctr) }); err != nil {
+	if err := prepare(ctx, i, instance.Hooks, func(ctx context.Context) error { return hooks.Start(ctx, i.Node.Custom.Hooks, ctr) }); err != nil {
 		return err
 	}
 	k := &kubelet{Instance: i, runtime: runtime}
@@ -52,12 +56,12 @@ func Run(ctx context.Context, cloud instance.Cloud) error {
 }
 
 // prepare retries a step of the boot for as long as it takes, but does not keep a roll waiting for long.
-func prepare(ctx context.Context, i *instance.Instance, name string, step func(context.Context) error) error {
+func prepare(ctx context.Context, i *instance.Instance, part instance.Part, step func(context.Context) error) error {
 	began := time.Now()
-	return i.Until(ctx, name, func(ctx context.Context) error {
+	return i.Until(ctx, part, func(ctx context.Context) error {
 		err := step(ctx)
 		if err != nil && i.Staged() && time.Since(began) > i.Patience {
-			i.Fail(err)
+			i.Fail(ctx, part, err)
 		}
 		return err
 	})
@@ -96,6 +100,7 @@ func runControlPlane(ctx context.Context, k *kubelet) error {
 			return nil
 		}
 	}
+	go watchClusterDNS(ctx, k.Instance)
 	return k.run(ctx, "127.0.0.1", func(ctx context.Context) (revision.Node, error) { return heldBack(ctx, cp) })
 }
 
@@ -111,13 +116,13 @@ func heldBack(ctx context.Context, cp *controlplane.ControlPlane) (revision.Node
 			return old, fetchAssets(ctx, cp.Instance, old)
 		}
 	}
-	return revision.Node{}, errors.New("waiting for the commit, since this kubelet would be ahead of the control plane")
+	return revision.Node{}, finding.Starting.Errorf("waiting for the commit, since this kubelet would be ahead of the control plane")
 }
 
 // passes runs the self-test. An instance that fails it stays up, so that its evidence can be read.
 func passes(ctx context.Context, k *kubelet, more func(context.Context) error) bool {
 	if err := selfTest(ctx, k, more); err != nil {
-		k.Fail(fmt.Errorf("self-test: %w", err))
+		k.Fail(ctx, instance.SelfTest, err)
 		<-ctx.Done()
 		return false
 	}

@@ -1,13 +1,16 @@
 package node
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
 	"slices"
 	"time"
 
+	"github.com/prusik-k8s/prusik/internal/finding"
 	"github.com/prusik-k8s/prusik/internal/fleet"
 	"github.com/prusik-k8s/prusik/internal/node/controlplane"
 	"github.com/prusik-k8s/prusik/internal/node/hosts"
@@ -25,7 +28,7 @@ const (
 // findAPI returns once the API's name resolves. Without DNS, it keeps the name in the hosts file until ctx ends.
 func findAPI(ctx context.Context, i *instance.Instance) error {
 	if i.Node.Cluster.Discovery == revision.ByDNS {
-		return prepare(ctx, i, "discovery", func(ctx context.Context) error { return resolveAPI(ctx, i) })
+		return prepare(ctx, i, instance.Discovery, func(ctx context.Context) error { return resolveAPI(ctx, i) })
 	}
 	name, block := i.Node.Cluster.APIName, &hosts.Block{Path: hostsFile}
 	g := &gossiper{Instance: i}
@@ -34,19 +37,28 @@ func findAPI(ctx context.Context, i *instance.Instance) error {
 		if i.Node.Cluster.Discovery == revision.ByGossip {
 			addresses, err = g.api(ctx)
 		}
-		if writeErr := block.Write(map[string][]netip.Addr{name: addresses}); writeErr != nil {
-			err = fmt.Errorf("writing %s: %w", hostsFile, writeErr)
-		}
-		if err != nil {
+		if err = cmp.Or(err, finding.HostsOverwritten.Wrap(keep(block, map[string][]netip.Addr{name: addresses}))); err != nil {
 			return fmt.Errorf("cannot resolve %s: %w", name, err)
 		}
 		return nil
 	}
-	err := prepare(ctx, i, "discovery", refresh)
+	err := prepare(ctx, i, instance.Discovery, refresh)
 	if err == nil {
-		go i.Every(ctx, 500*time.Millisecond, "discovery", refresh)
+		go i.Every(ctx, 500*time.Millisecond, instance.Discovery, refresh)
 	}
 	return err
+}
+
+// keep writes the block. A file that is overwritten once is mended in silence; one that
+// is overwritten again and again lacks the names whenever a program looks.
+func keep(block *hosts.Block, entries map[string][]netip.Addr) error {
+	if err := block.Write(entries); err != nil {
+		return fmt.Errorf("%s cannot be written: %w", hostsFile, cmp.Or(errors.Unwrap(err), err)) // without the temporary name
+	}
+	if block.Contested(time.Now()) {
+		return fmt.Errorf("another program keeps overwriting %s, and the API's name with it", hostsFile)
+	}
+	return nil
 }
 
 // resolveAPI checks that the name leads to the control plane as it is now. A record that was never
@@ -61,7 +73,7 @@ func resolveAPI(ctx context.Context, i *instance.Instance) error {
 	// A resolver remembers for minutes that a name did not exist, so it is not asked before there is a control plane.
 	conn, err := wire.DialFirst(ctx, stringsOf(servers))
 	if err != nil {
-		return fmt.Errorf("no control-plane agent answers: %w", err)
+		return finding.APIUnreachable.Errorf("no control-plane agent answers: %w", err)
 	}
 	_ = conn.Close()
 	resolved, err := net.DefaultResolver.LookupNetIP(ctx, "ip4", name+".")
@@ -102,15 +114,15 @@ func publishAPI(ctx context.Context, cp *controlplane.ControlPlane) {
 	write := func(context.Context) error {
 		entries := cp.EtcdHosts()
 		entries[cp.Node.Cluster.APIName] = []netip.Addr{netip.MustParseAddr("127.0.0.1")}
-		return block.Write(entries)
+		return keep(block, entries)
 	}
-	cp.SetProblem("hosts file", write(ctx))
-	go cp.Every(ctx, 200*time.Millisecond, "hosts file", write)
+	cp.SetProblem(instance.HostsFile, write(ctx))
+	go cp.Every(ctx, 200*time.Millisecond, instance.HostsFile, write)
 	if cp.Node.Cluster.Discovery != revision.ByGossip {
 		return
 	}
 	g := &gossiper{Instance: cp.Instance, key: cp.Keys.Gossip}
-	go cp.Every(ctx, cp.Poll, "gossip", func(ctx context.Context) error {
+	go cp.Every(ctx, cp.Poll, instance.Gossip, func(ctx context.Context) error {
 		if err := g.start(ctx); err != nil {
 			return err
 		}

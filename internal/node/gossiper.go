@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/prusik-k8s/prusik/internal/finding"
 	"github.com/prusik-k8s/prusik/internal/fleet"
 	"github.com/prusik-k8s/prusik/internal/node/gossip"
 	"github.com/prusik-k8s/prusik/internal/node/instance"
@@ -39,7 +40,7 @@ func (g *gossiper) api(ctx context.Context) ([]netip.Addr, error) {
 		return addresses, nil
 	}
 	if g.unreachable != nil {
-		return nil, fmt.Errorf("gossip does not reach the control plane on port %d: %w", revision.GossipPort, g.unreachable)
+		return nil, finding.GossipBlocked.Errorf("gossip does not reach the control plane on port %d: %w", revision.GossipPort, g.unreachable)
 	}
 	return nil, errors.New("no control-plane instance publishes it")
 }

@@ -3,9 +3,6 @@ package node
 import (
 	"context"
 	"crypto/tls"
-	"errors"
-	"fmt"
-	"io"
 	"log"
 	"maps"
 	"math/rand/v2"
@@ -16,6 +13,7 @@ import (
 
 	"github.com/prusik-k8s/prusik/internal/asset"
 	"github.com/prusik-k8s/prusik/internal/control"
+	"github.com/prusik-k8s/prusik/internal/finding"
 	"github.com/prusik-k8s/prusik/internal/node/instance"
 	"github.com/prusik-k8s/prusik/internal/node/join"
 	"github.com/prusik-k8s/prusik/internal/node/process"
@@ -29,19 +27,22 @@ type kubelet struct {
 	*instance.Instance
 	runtime *containerRuntime
 
+	// processes are the kubelet, then kube-proxy.
 	processes []*process.Process
 	// version is that of the processes.
 	version release.Version
 	renewAt time.Time
 	// health reaches the API as the kubelet does.
 	health *http.Client
+	// failed says that the latest check did.
+	failed bool
 }
 
 // run joins through the API on host, and keeps the programs of the revision that allowed returns running.
 func (k *kubelet) run(ctx context.Context, host string, allowed func(context.Context) (revision.Node, error)) error {
 	for {
 		var node revision.Node
-		err := k.Until(ctx, "join", func(ctx context.Context) (err error) {
+		err := k.Until(ctx, instance.Join, func(ctx context.Context) (err error) {
 			if node, err = allowed(ctx); err != nil {
 				return err
 			}
@@ -55,9 +56,13 @@ func (k *kubelet) run(ctx context.Context, host string, allowed func(context.Con
 				return err
 			}
 		}
-		k.SetProblem("node", k.check(ctx, host, node))
+		k.watch(ctx, host, node)
 		k.Report(func(r *control.Report) { r.Joined = true })
-		if !instance.Sleep(ctx, k.Pace(k.Heartbeat)) {
+		wait := k.Pace(k.Heartbeat)
+		if k.failed {
+			wait = k.Heartbeat
+		}
+		if !instance.Sleep(ctx, wait) {
 			return nil
 		}
 	}
@@ -79,9 +84,13 @@ func (k *kubelet) renew(ctx context.Context, host string) error {
 	files := map[string][]byte{revision.KubeletServerFile: credentials.KubeletServer.PEM()}
 	maps.Copy(files, instance.Kubeconfig(asset.Kubelet, "https://"+host, credentials.Kubelet))
 	maps.Copy(files, instance.Kubeconfig(asset.KubeProxy, "https://"+host, credentials.Proxy))
-	if err := errors.Join(instance.WriteFiles(files), k.runtime.connectPods(ctx, credentials.Pods)); err != nil {
-		return err
+	if err := instance.WriteFiles(files); err != nil {
+		return finding.SetupFailed.Wrap(err)
 	}
+	if err := k.runtime.connectPods(ctx, credentials.Pods); err != nil {
+		return finding.PodNetworkBroken.Wrap(err)
+	}
+	k.Report(func(r *control.Report) { r.Expires = certificate.Leaf.NotAfter })
 	log.Printf("joined, with pods in %s", credentials.Pods)
 	k.health = &http.Client{Timeout: 3 * time.Second, Transport: &http.Transport{
 		TLSClientConfig: &tls.Config{RootCAs: pki.Pool(k.Node.Cluster.Trust.CA), Certificates: []tls.Certificate{certificate}},
@@ -131,41 +140,4 @@ func (k *kubelet) kubeletCommand(node revision.Node, overrides ...string) (proce
 		return program.Flags[name] != nil
 	})
 	return k.Command(program, slices.Concat(flags, []string{"hostname-override=" + k.ID, "node-ip=" + k.Address.String()}, overrides)...), err
-}
-
-// check notices within seconds what Kubernetes takes most of a minute to: a node that has stopped working.
-func (k *kubelet) check(ctx context.Context, host string, node revision.Node) error {
-	for _, p := range append(k.processes, k.runtime.process) {
-		if err := p.Failure(); err != nil {
-			return err
-		}
-	}
-	if !k.Attended() {
-		return nil
-	}
-	port := "10248"
-	if set := node.Kubernetes.Kubelet.Flags["healthz-port"]; set != nil {
-		port = set[0]
-	}
-	if port != "0" && !k.answers(ctx, "http://127.0.0.1:"+port+"/healthz") {
-		return errors.New("the kubelet does not answer")
-	}
-	if !k.answers(ctx, "https://"+host+"/version") {
-		return fmt.Errorf("the API does not answer at %s", host)
-	}
-	return k.runtime.check(ctx)
-}
-
-func (k *kubelet) answers(ctx context.Context, url string) bool {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return false
-	}
-	response, err := k.health.Do(request)
-	if err != nil {
-		return false
-	}
-	defer response.Body.Close()
-	_, _ = io.Copy(io.Discard, response.Body) // so that the connection is kept
-	return response.StatusCode == http.StatusOK
 }

@@ -18,6 +18,7 @@ import (
 	cri "k8s.io/cri-api/pkg/apis/runtime/v1"
 
 	"github.com/prusik-k8s/prusik/internal/asset/image"
+	"github.com/prusik-k8s/prusik/internal/finding"
 	"github.com/prusik-k8s/prusik/internal/node/instance"
 	"github.com/prusik-k8s/prusik/internal/node/process"
 	"github.com/prusik-k8s/prusik/internal/revision"
@@ -28,6 +29,7 @@ const (
 	containerdConfig = revision.ConfigDir + "/containerd.toml"
 	registriesDir    = "/etc/containerd/certs.d"
 	cniDir           = revision.ConfigDir + "/cni"
+	forwarding       = "/proc/sys/net/ipv4/ip_forward"
 )
 
 // containerRuntime is containerd and the pod network.
@@ -104,7 +106,7 @@ func (r *containerRuntime) await(ctx context.Context, condition string) error {
 			}
 		}
 		if failure := r.process.Failure(); failure != nil {
-			return failure
+			return finding.KubeletFailing.Wrap(failure)
 		}
 		if !instance.Sleep(ctx, 25*time.Millisecond) {
 			return errors.Join(fmt.Errorf("containerd does not report %s", condition), err)
@@ -148,7 +150,7 @@ func (r *containerRuntime) connectPods(ctx context.Context, pods netip.Prefix) e
 	if err := instance.WriteFiles(map[string][]byte{cniDir + "/10-kubenet.conflist": []byte(network)}); err != nil {
 		return err
 	}
-	if err := os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0); err != nil {
+	if err := os.WriteFile(forwarding, []byte("1"), 0); err != nil {
 		return err
 	}
 	rule := []string{"POSTROUTING", "-w", "-t", "nat", "-s", pods.String(), "!", "-d", r.Node.Cluster.NonMasquerade.String(), "-j", "MASQUERADE"}
@@ -163,8 +165,17 @@ func (r *containerRuntime) connectPods(ctx context.Context, pods netip.Prefix) e
 func (r *containerRuntime) check(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
-	if _, err := r.cri.Version(ctx, &cri.VersionRequest{}); err != nil {
+	status, err := r.cri.Status(ctx, &cri.StatusRequest{})
+	if err != nil {
 		return errors.New("containerd does not answer")
+	}
+	for _, c := range status.GetStatus().GetConditions() {
+		if c.Type == cri.NetworkReady && !c.Status {
+			return finding.PodNetworkBroken.Errorf("containerd has no pod network: %s", c.Message)
+		}
+	}
+	if value, _ := os.ReadFile(forwarding); string(value) == "0\n" {
+		return finding.PodNetworkBroken.Errorf("something has turned net.ipv4.ip_forward off")
 	}
 	return nil
 }

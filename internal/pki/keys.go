@@ -4,7 +4,12 @@ import (
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/rsa"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/pem"
 	"errors"
+	"time"
 )
 
 // Keys are a cluster's secrets. Only operators and control-plane instances can read them.
@@ -42,6 +47,32 @@ func NewKeys() (Keys, error) {
 // Trust returns the public part.
 func (k Keys) Trust() Trust {
 	return Trust{CA: k.Kubernetes.Certificate, Orders: k.Orders.Public().(ed25519.PublicKey)}
+}
+
+// Expiries returns when each authority ends.
+func (k Keys) Expiries() map[string]time.Time {
+	return map[string]time.Time{
+		"kubernetes": Expiry(k.Kubernetes.Certificate), "etcd": Expiry(k.Etcd.Certificate), "front-proxy": Expiry(k.FrontProxy.Certificate),
+	}
+}
+
+// Expiry returns when a PEM certificate ends, or the zero time if the text holds none.
+func Expiry(certificate string) time.Time {
+	if block, _ := pem.Decode([]byte(certificate)); block != nil {
+		if parsed, err := x509.ParseCertificate(block.Bytes); err == nil {
+			return parsed.NotAfter
+		}
+	}
+	return time.Time{}
+}
+
+// Secrets returns every private part, in each form that a log might show it in.
+func (k Keys) Secrets() []string {
+	secrets := []string{k.Kubernetes.Key, k.Etcd.Key, k.FrontProxy.Key, k.ServiceAccount}
+	for _, key := range [][]byte{k.Gossip, k.Orders} {
+		secrets = append(secrets, base64.StdEncoding.EncodeToString(key), hex.EncodeToString(key))
+	}
+	return secrets
 }
 
 func newTokenKey() (string, error) {

@@ -20,6 +20,9 @@ var (
 	// SlowReady kubelets notice that they are ready only at their next status update.
 	SlowReady = until(25)
 
+	// KopsBasicAuth is the password that kops put into kubeconfigs beside the client certificate.
+	KopsBasicAuth = Trait{last: 17}
+
 	EndpointSlices = since(21)
 	PolicyV1       = since(21)
 	EvictionV1     = since(22)

@@ -26,6 +26,12 @@ func Parse(text string) (Version, error) {
 	return v, nil
 }
 
+// MinorOf reads the minor of a version as any distribution writes it, such as v1.31.2-eks-1.
+func MinorOf(text string) (v Version, ok bool) {
+	_, err := fmt.Sscanf(strings.TrimPrefix(text, "v"), "1.%d", &v.Minor)
+	return v, err == nil
+}
+
 // Supported returns an error if prusik cannot run the version.
 func (v Version) Supported() error {
 	if v.Minor < Oldest || v.Minor > Newest {

@@ -113,14 +113,14 @@ func TestCheckTransition(t *testing.T) {
 		return node
 	}
 	for want, next := range map[string]Node{
-		"<nil>":                 withEtcd(34, "3.7.9"),
+		"[]":                    withEtcd(34, "3.7.9"),
 		"serviceClusterIPRange": nodeOf(t, controlPlane, 33, "spec.serviceClusterIPRange=100.64.0.0/14"),
 		"tokens":                nodeOf(t, controlPlane, 33, "spec.kubeAPIServer.serviceAccountIssuer=https://example.com"),
 		"one minor at a time":   withEtcd(33, "3.9.0"),
 		"a roll of its own":     withEtcd(34, "3.8.0"),
 	} {
-		if err := CheckTransition(withEtcd(33, "3.7.0"), next); !strings.Contains(fmt.Sprint(err), want) {
-			t.Errorf("got %v, want %q", err, want)
+		if found := CheckTransition(withEtcd(33, "3.7.0"), next); !strings.Contains(fmt.Sprint(found), want) || (found == nil) != (want == "[]") {
+			t.Errorf("got %v, want %q", found, want)
 		}
 	}
 }

@@ -1,33 +1,36 @@
 package revision
 
 import (
-	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/prusik-k8s/prusik/internal/finding"
 )
 
 // CheckTransition returns why a control plane that runs from could not be rolled to next.
 // Each of these changes would break the running cluster in a way that no canary can show.
-func CheckTransition(from, next Node) error {
-	var errs []error
+func CheckTransition(from, next Node) finding.List {
+	var found finding.List
 	fixed := func(field string, was, now string) {
 		if was != now {
-			errs = append(errs, fmt.Errorf("%s is in use and cannot change from %s to %s", field, was, now))
+			found = append(found, finding.ImmutableChanged.Of(field, "it is in use and cannot change from %s to %s", was, now))
 		}
 	}
 	fixed("spec.podCIDR", from.Cluster.Pods.String(), next.Cluster.Pods.String())
 	fixed("spec.serviceClusterIPRange", from.Cluster.Services.String(), next.Cluster.Services.String())
 	fixed("spec.clusterDNSDomain", from.Cluster.DNSDomain, next.Cluster.DNSDomain)
 	fixed("spec.masterInternalName", from.Cluster.APIName, next.Cluster.APIName)
-	fixed("discovery (spec.topology.dns.type)", string(from.Cluster.Discovery), string(next.Cluster.Discovery))
+	fixed("spec.topology.dns.type", string(from.Cluster.Discovery), string(next.Cluster.Discovery))
 
 	const issuer = "service-account-issuer"
-	for _, old := range from.ControlPlane.APIServer.Flags[issuer][:1] {
-		if !slices.Contains(next.ControlPlane.APIServer.Flags[issuer], old) {
-			errs = append(errs, fmt.Errorf("pods hold tokens issued by %s, which the new API server would refuse", old))
-		}
+	if was, now := from.ControlPlane.APIServer.Flags[issuer][0], next.ControlPlane.APIServer.Flags[issuer]; !slices.Contains(now, was) {
+		found = append(found, finding.IssuerChanged.Of("spec.kubeAPIServer.serviceAccountIssuer",
+			"pods hold tokens issued by %s, which API servers of issuer %s would refuse", was, now[0]))
 	}
-	return errors.Join(append(errs, checkEtcd(from, next))...)
+	if err := checkEtcd(from, next); err != nil {
+		found = append(found, finding.EtcdVersionSkew.Of("etcd", "%v", err))
+	}
+	return found
 }
 
 // checkEtcd guards against a pairing that etcd does not refuse itself: a newcomer

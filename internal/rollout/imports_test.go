@@ -7,7 +7,7 @@ import (
 )
 
 // The engine runs unchanged on every provider and in the simulator, and a manifest can be checked
-// anywhere, only as long as neither knows a cloud or a cluster.
+// anywhere, only as long as they and the findings know no cloud and no cluster.
 func TestEngineAndManifestKnowNoCloud(t *testing.T) {
 	forbidden := []string{
 		"github.com/prusik-k8s/prusik/internal/provider",
@@ -15,7 +15,7 @@ func TestEngineAndManifestKnowNoCloud(t *testing.T) {
 		"k8s.io/client-go",
 		"go.etcd.io/",
 	}
-	for _, pkg := range []string{".", "../manifest"} {
+	for _, pkg := range []string{".", "../manifest", "../finding", "../finding/check", "../finding/doctor"} {
 		out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", pkg).CombinedOutput()
 		if err != nil {
 			t.Fatalf("listing the dependencies of %s: %v\n%s", pkg, err, out)

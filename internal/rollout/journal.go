@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/prusik-k8s/prusik/internal/control"
+	"github.com/prusik-k8s/prusik/internal/finding"
 	"github.com/prusik-k8s/prusik/internal/fleet"
 )
 
@@ -45,6 +46,8 @@ type Journal struct {
 	Started  time.Time `json:"started"`
 	Stage    Stage     `json:"stage"`
 	Outcome  Outcome   `json:"outcome,omitempty"`
+	// Waivers are the findings in spite of which the roll began.
+	Waivers []finding.Waiver `json:"waivers,omitempty"`
 
 	// Diverted is when the roll last changed hands or direction with steps that may have been under way.
 	Diverted time.Time `json:"diverted,omitzero"`
@@ -215,6 +218,14 @@ func (j Journal) Interrupt(why string) Journal {
 
 // Over reports whether the roll has ended for good.
 func (j Journal) Over() bool { return j.Outcome == Finished || j.Outcome == RolledBack }
+
+// Cause returns why the roll did not go straight through, or nil.
+func (j Journal) Cause() *Cause {
+	if j.Pausing != nil && !j.Over() {
+		return &j.Pausing.Cause
+	}
+	return j.Undoing
+}
 
 // PastReturn reports whether the control plane must stay on the new minor.
 func (j Journal) PastReturn() bool { return j.Committed && j.Goal.ChangesMinor() }

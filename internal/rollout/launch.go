@@ -109,7 +109,7 @@ func (r *round) judgeBoot(l *Launch, i fleet.Instance) string {
 		return ""
 	}
 	if r.late(l) {
-		return "did not boot in time: " + cmp.Or(report.Problem, "its agent has not reported")
+		return "did not boot in time: " + cmp.Or(report.Problem(), "its agent has not reported")
 	}
 	return ""
 }
@@ -155,8 +155,8 @@ func (r *round) ailment(l Launch, i fleet.Instance) string {
 		switch {
 		case !heard:
 			return "its agent has fallen silent"
-		case report.Problem != "" || !report.Joined:
-			return cmp.Or(report.Problem, "it has no Node yet")
+		case len(report.Faults) > 0 || !report.Joined:
+			return cmp.Or(report.Problem(), "it has no Node yet")
 		}
 	}
 	switch node := r.seen.Nodes[i.ID]; {

@@ -28,7 +28,7 @@ func (r *round) overdue(what string) bool {
 func (r *round) await(instance, format string, args ...any) bool {
 	what := fmt.Sprintf(format, args...)
 	told := what
-	if problem := r.seen.Reports[instance].Problem; problem != "" {
+	if problem := r.seen.Reports[instance].Problem(); problem != "" {
 		told += ": " + problem
 	}
 	if r.note("%s", told); r.overdue(what) {

@@ -125,7 +125,10 @@ func (w *world) report(i *instance) {
 		i.send = 0
 		return
 	}
-	report := control.Report{Tested: i.tested, Joined: i.kubelet != 0, Problem: i.problem, Failure: i.failure}
+	report := control.Report{Tested: i.tested, Joined: i.kubelet != 0, Failure: i.failure}
+	if i.problem != "" {
+		report.Faults = []control.Fault{{Text: i.problem}}
+	}
 	if i.ControlPlane {
 		w.reportSeat(i, &report)
 	}
@@ -142,7 +145,7 @@ func (w *world) heartbeat(i *instance) {
 }
 
 func sameReport(a, b *control.Report) bool {
-	return a.Tested == b.Tested && a.Joined == b.Joined && a.Problem == b.Problem && a.Failure == b.Failure &&
+	return a.Tested == b.Tested && a.Joined == b.Joined && slices.Equal(a.Faults, b.Faults) && a.Failure == b.Failure &&
 		a.API == b.API && a.Snapshot == b.Snapshot && a.Addons == b.Addons &&
 		sameView(&a.Etcd[0], &b.Etcd[0]) && sameView(&a.Etcd[1], &b.Etcd[1])
 }

@@ -20,14 +20,14 @@ func GrantOf(controlPlane bool) Grant {
 	return Grant{Read: []string{ordersKey, nodePrefix + revision.WorkerPrefix, assetPrefix}, Write: []string{workerReports}}
 }
 
-// Allowed applies an instance's grant, and also keeps a worker to its own report.
+// Allowed applies an instance's grant, and also keeps a worker to its own report and logs.
 func Allowed(i fleet.Instance, write bool, key string) bool {
 	prefixes := GrantOf(i.ControlPlane).Read
 	if write {
 		prefixes = GrantOf(i.ControlPlane).Write
 	}
 	granted := slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
-	return granted && (!write || i.ControlPlane || key == reportKey(i))
+	return granted && (!write || i.ControlPlane || key == reportKey(i) || key == logsKey(i))
 }
 
 // S3Location returns the bucket of a store, and the prefix of a cluster's keys in it.

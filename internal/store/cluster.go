@@ -9,6 +9,7 @@ import (
 
 	"github.com/prusik-k8s/prusik/internal/blob"
 	"github.com/prusik-k8s/prusik/internal/control"
+	"github.com/prusik-k8s/prusik/internal/finding"
 	"github.com/prusik-k8s/prusik/internal/fleet"
 	"github.com/prusik-k8s/prusik/internal/pki"
 	"github.com/prusik-k8s/prusik/internal/revision"
@@ -46,6 +47,10 @@ type State struct {
 	Roll *rollout.Journal `json:"roll,omitempty"`
 	// Restore is set while a restore is under way.
 	Restore *Restore `json:"restore,omitempty"`
+	// Waivers were given for the staged revision, and hold for the rolls that lead to it.
+	Waivers []finding.Waiver `json:"waivers,omitempty"`
+	// Postmortem says why an instance failed the latest roll towards the staged revision.
+	Postmortem finding.List `json:"postmortem,omitempty"`
 }
 
 // Restore is the journal of a restore.
@@ -55,6 +60,13 @@ type Restore struct {
 	// Instances are to be terminated, and Volumes deleted once the restored data is served.
 	Instances []string `json:"instances"`
 	Volumes   []string `json:"volumes"`
+}
+
+// Stage makes a revision the staged one. What was known of another does not carry over.
+func (s *State) Stage(revision string) {
+	if s.Staged != revision {
+		s.Staged, s.Waivers, s.Postmortem = revision, nil, nil
+	}
 }
 
 // Rolling returns the roll that has begun and not ended, or nil.
@@ -94,12 +106,20 @@ func (c Cluster) Report(i fleet.Instance) Doc[control.Report] {
 	return Doc[control.Report]{c.Bucket, reportKey(i)}
 }
 
-// reportKey keeps the roles apart, so that a policy on prefixes stops a worker from speaking for etcd.
-func reportKey(i fleet.Instance) string {
+// Logs are written by the instance's own agent, while something ails it.
+func (c Cluster) Logs(i fleet.Instance) Doc[control.Logs] {
+	return Doc[control.Logs]{c.Bucket, logsKey(i)}
+}
+
+func reportKey(i fleet.Instance) string { return ownKeys(i) + "json" }
+func logsKey(i fleet.Instance) string   { return ownKeys(i) + "logs.json" }
+
+// ownKeys keeps the roles apart, so that a policy on prefixes stops a worker from speaking for etcd.
+func ownKeys(i fleet.Instance) string {
 	if i.ControlPlane {
-		return controlPlaneReports + i.ID + ".json"
+		return controlPlaneReports + i.ID + "."
 	}
-	return workerReports + i.ID + ".json"
+	return workerReports + i.ID + "."
 }
 
 // AssetKey returns the key of an asset that instances can get nowhere else.

@@ -156,7 +156,8 @@ func (l *lease) release(ctx context.Context) {
 	}
 }
 
-func newHolder(operation string) *Holder {
+// Operator names who runs this process, and where.
+func Operator() string {
 	who := "somebody"
 	if u, err := user.Current(); err == nil {
 		who = u.Username
@@ -164,7 +165,11 @@ func newHolder(operation string) *Holder {
 	if host, err := os.Hostname(); err == nil {
 		who += "@" + host
 	}
-	return &Holder{ID: rand.Text(), Who: who, Operation: operation, Since: time.Now(), PID: os.Getpid(), PIDScope: pidScope()}
+	return who
+}
+
+func newHolder(operation string) *Holder {
+	return &Holder{ID: rand.Text(), Who: Operator(), Operation: operation, Since: time.Now(), PID: os.Getpid(), PIDScope: pidScope()}
 }
 
 // dead reports whether the holder is known to have exited, which spares the wait after a crash on this machine.

@@ -84,7 +84,7 @@ func TestRigRollsBack(t *testing.T) {
 	c.rig.AtBoot(badImage, "echo '"+panicLine+"'; exit 1")
 	c.do(0, "edit ig control-plane-a --set spec.image="+badImage)
 	c.stageUpgrade(newVersion)
-	c.roll(exitRolledBack, panicLine, "of group control-plane-a")
+	c.roll(exitRolledBack, panicLine, "of group control-plane-a", "ERROR boot-failed", badImage)
 	c.equal("the instances", c.instances(""), before)
 
 	c.Log("a control plane that cannot publish the API's name")
@@ -92,14 +92,21 @@ func TestRigRollsBack(t *testing.T) {
 	c.rig.Deny(func(id, action string) bool {
 		return action == "route53:ChangeResourceRecordSets" && !slices.Contains(before, id)
 	})
-	c.roll(exitRolledBack, "new workers would not find the API", "publishing api.internal."+c.Cluster, "AccessDenied")
+	c.roll(exitRolledBack, "new workers would not find the API", "publishing api.internal."+c.Cluster, "AccessDenied", "ERROR publisher-down")
+	c.says(c.do(0, "logs "+must(c.files().State().Read(t.Context())).Roll.Blamed[0]+" agent"), "as it was saved", "AccessDenied")
 	c.equal("the instances", c.instances(""), before)
 	c.wantWhole(load, oldVersion)
 
-	c.Log("a worker that dies afterwards comes back on the proven revision")
+	c.Log("a worker that dies afterwards may not read the store, and then comes back on the proven revision")
+	c.rig.Deny(func(id, action string) bool { return action == "s3:GetObject" && !slices.Contains(before, id) })
 	worker := c.instances("nodes")[0]
+	c.says(c.do(0, "logs "+worker+" kubelet"), "Started kubelet")
 	c.rig.PullPlug(worker)
-	c.eventually("its replacement", func() bool { return !slices.Contains(c.instances("nodes"), worker) })
+	c.eventually("the doctor to name the refusal", func() bool {
+		output, _ := c.Prusik(t.Context(), "doctor", "cluster")
+		return strings.HasPrefix(output, "ERROR permission-denied")
+	})
+	c.rig.Deny(func(string, string) bool { return false })
 	c.do(0, "validate cluster --wait 3m")
 	c.wantVersion(oldVersion)
 	c.delete()
@@ -136,6 +143,11 @@ func operatorIsNotLockedOut(t *testing.T, text string) {
 		}
 		return err
 	})
+
+	c.Log("a change that would replace the load balancer")
+	c.do(0, "edit cluster --set spec.api.loadBalancer.type=Public")
+	c.says(c.do(1, "update cluster --yes"), "cannot become internet-facing")
+	c.do(0, "rollback cluster --yes")
 
 	c.stageUpgrade("1.18.8")
 	c.roll(0, "finished after")

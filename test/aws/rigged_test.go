@@ -76,9 +76,14 @@ func (c *rigged) roll(status int, wanted ...string) {
 	c.Helper()
 	output := c.do(status, "rolling-update cluster --yes --soak 2s")
 	c.Log(output)
+	c.says(output, wanted...)
+}
+
+func (c *rigged) says(output string, wanted ...string) {
+	c.Helper()
 	for _, text := range wanted {
 		if !strings.Contains(output, text) {
-			c.Errorf("the roll did not say %q", text)
+			c.Errorf("the output lacks %q:\n%s", text, output)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"io/fs"
 	"net"
 	"os"
@@ -37,6 +38,7 @@ func (c *cluster) wantWhole(controlPlane, workers string) harness.Tally {
 	instances := c.instances("")
 	c.wantCleanNodes(instances, controlPlane, workers)
 	c.wantCleanEtcd(instances)
+	c.wantNoStaleAddress(instances)
 	return tally
 }
 
@@ -78,6 +80,27 @@ func (c *cluster) wantCleanNodes(instances []instance, controlPlane, workers str
 	if probes := must(c.api.Core.Pods("").List(c.Context(), metav1.ListOptions{LabelSelector: "prusik.io/probe"})).Items; len(probes) > 0 {
 		c.Errorf("probe pod %s is left", probes[0].Name)
 	}
+}
+
+// wantNoStaleAddress sees that pods are sent to the API servers that there are, and to no other address.
+func (c *cluster) wantNoStaleAddress(instances []instance) {
+	c.Helper()
+	var want []string
+	for _, i := range instances {
+		if strings.HasPrefix(i.InstanceGroup, "control-plane") {
+			want = append(want, i.InternalIP)
+		}
+	}
+	slices.Sort(want)
+	c.eventually(fmt.Sprint("the kubernetes Service to lead to ", want), func() bool {
+		var got []string
+		for _, subset := range must(c.api.Core.Endpoints("default").Get(c.Context(), "kubernetes", metav1.GetOptions{})).Subsets {
+			for _, address := range subset.Addresses {
+				got = append(got, address.IP)
+			}
+		}
+		return slices.Equal(slices.Sorted(slices.Values(got)), want)
+	})
 }
 
 // wantCleanEtcd asks each member's agent what etcd itself lists.

@@ -106,8 +106,8 @@ func (c *cluster) kubectl(args ...string) string {
 	if tools == "" {
 		tools = filepath.Join(must(asset.DefaultDir()), "tools")
 	}
-	args = append([]string{"--kubeconfig", c.Kubeconfig(), "--cache-dir", filepath.Join(c.Dir, "kubectl")}, args...)
-	output, err := exec.CommandContext(c.Context(), filepath.Join(tools, "kubectl"), args...).CombinedOutput()
+	args = append([]string{"--kubeconfig", c.Kubeconfig(), "--cache-dir", filepath.Join(c.Dir, "kubectl"), "--request-timeout=2m"}, args...)
+	output, err := exec.Command(filepath.Join(tools, "kubectl"), args...).CombinedOutput()
 	if err != nil {
 		c.Fatalf("kubectl %v: %v\n%s", args, err, output)
 	}

@@ -14,6 +14,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/prusik-k8s/prusik/internal/finding"
 	"github.com/prusik-k8s/prusik/internal/harness"
 	"github.com/prusik-k8s/prusik/internal/rollout"
 	"github.com/prusik-k8s/prusik/internal/wire"
@@ -30,7 +31,10 @@ func TestImageThatDoesNotBoot(t *testing.T) {
 		panicLine := "Kernel panic - not syncing: no root on " + group
 		c.useImage(group, "echo '"+panicLine+"'; exit 1")
 		c.prusik("update cluster --yes")
-		c.wantText(c.exits(exitRolledBack, "rolling-update cluster --yes"), panicLine, "of group "+group)
+		c.wantText(c.exits(exitRolledBack, "rolling-update cluster --yes"), panicLine, "of group "+group, "DIAGNOSIS\nERROR boot-failed")
+		if first := c.findings("doctor cluster")[0]; first.Code != finding.BootFailed || !says(first, []string{panicLine, "images/" + group}) {
+			t.Errorf("after the roll, the doctor's first finding is %+v", first)
+		}
 		c.wantInstances(before)
 		c.wantText(c.prusik("get cluster -o yaml"), newVersion)
 		c.useImage(group, "true")
@@ -42,11 +46,14 @@ func TestImageThatDoesNotBoot(t *testing.T) {
 func TestFlagThatTheNewVersionDropped(t *testing.T) {
 	c := create(t, tiny(oldVersion))
 	before := c.instances("")
-	for block, program := range map[string]string{"kubeAPIServer": "kube-apiserver", "kubelet": "kubelet"} {
+	for block, program := range map[string]string{"kubeScheduler": "kube-scheduler", "kubelet": "kubelet"} {
 		c.prusik("edit cluster --set", "spec."+block+".featureGates.NoSuchGate=true")
-		c.wantText(c.exits(exitRolledBack, "reconcile cluster --yes"), "self-test", program, "NoSuchGate")
+		c.wantText(c.exits(exitFailed, "reconcile cluster --yes"), "flag-rejected", "spec."+block+".featureGates.NoSuchGate")
+		c.wantText(c.exits(exitRolledBack, "reconcile cluster --yes --waive flag-rejected"), "self-test", program, "NoSuchGate")
+		c.wantText(c.prusik("logs", c.state().Roll.Blamed[0], program), "NoSuchGate")
 		c.prusik("rollback cluster --yes")
 	}
+	c.wantText(c.prusik("get rollouts"), "rolled back\tflag-rejected")
 	if manifest := c.prusik("get cluster -o yaml"); strings.Contains(manifest, "NoSuchGate") {
 		t.Errorf("rollback has not restored the manifest:\n%s", manifest)
 	}
@@ -63,7 +70,7 @@ func TestFreshWorkersCannotResolveTheAPI(t *testing.T) {
 	c.useImage(seat, `for p in tcp udp; do for chain in INPUT OUTPUT; do iptables -A $chain -p $p --dport 4000 -j REJECT; done; done`)
 	c.stageUpgrade(newVersion)
 	output := c.exits(exitRolledBack, "rolling-update cluster --yes")
-	c.wantText(output, "rolled back at stage prove", "cannot resolve api.internal."+c.Cluster, "gossip")
+	c.wantText(output, "rolled back at stage prove", "cannot resolve api.internal."+c.Cluster, "ERROR gossip-blocked")
 	if swaps := strings.Count(output, "has left etcd"); swaps != 2 {
 		t.Errorf("the new control plane must have had the live data alone, and given it back:\n%s", output)
 	}

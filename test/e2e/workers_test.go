@@ -145,3 +145,33 @@ func TestRollWithoutSurge(t *testing.T) {
 		}
 	}
 }
+
+func TestCanaryWithoutPodTrafficIsUndone(t *testing.T) {
+	c := create(t, tiny(oldVersion))
+	c.startWrites()
+	before := c.instances("")
+	c.useImage("nodes", "iptables -t mangle -A FORWARD -j DROP")
+	c.wantText(c.exits(exitRolledBack, "reconcile cluster --yes"), "rolled back at stage canary", "ERROR pod-network-broken")
+	c.wantInstances(before)
+	c.wantWhole(oldVersion, oldVersion)
+}
+
+// There is no storage driver here, so the test plays the controller that lists a volume as attached.
+func TestInstanceOutlivesItsAttachedVolumes(t *testing.T) {
+	c := create(t, tiny(oldVersion))
+	old := c.instances("nodes")[0].ID
+	attach := func(volumes string) {
+		c.kubectl("patch", "node", old, "--subresource=status", "--type=merge", "-p", `{"status": {"volumesAttached": `+volumes+`}}`)
+	}
+	attach(`[{"name": "kubernetes.io/csi/slow^data", "devicePath": ""}]`)
+	c.wantText(c.exits(exitPaused, "delete instance --yes --soak 0s --drain-timeout 8s", old), old)
+	if pods := c.kubectl("get", "pods", "-A", "--field-selector", "spec.nodeName="+old, "-o", "name"); pods != "" || !slices.Contains(ids(c.instances("nodes")), old) {
+		t.Fatalf("want %s kept for its volume alone; its pods are %q", old, pods)
+	}
+	attach("null")
+	c.prusik("rolling-update cluster --yes")
+	c.wantWhole(oldVersion, oldVersion)
+	if slices.Contains(ids(c.instances("nodes")), old) {
+		t.Errorf("%s has outlived its volume too", old)
+	}
+}

@@ -60,16 +60,17 @@ func Open(ctx context.Context, i *instance.Instance) (*ControlPlane, error) {
 	if c.api, err = kube.New(agentConfig(fmt.Sprintf("127.0.0.1:%d", revision.APIPort))); err != nil {
 		return nil, err
 	}
-	if err := i.Until(ctx, "volume", c.attach); err != nil {
+	if err := i.Until(ctx, instance.Volume, c.attach); err != nil {
 		return nil, err
 	}
+	cloud := instance.Background("cloud")
 	c.unnamed.Store(c.Node.Cluster.Discovery == revision.ByDNS && c.Staged() && c.Duty() == nil)
-	if err := i.Until(ctx, "cloud", c.listPeers); err != nil {
+	if err := i.Until(ctx, cloud, c.listPeers); err != nil {
 		return nil, err
 	}
 	go func() {
 		for instance.Sleep(ctx, i.Pace(2*i.Poll)) {
-			i.SetProblem("cloud", c.listPeers(ctx))
+			i.SetProblem(cloud, c.listPeers(ctx))
 		}
 	}()
 	return c, nil
@@ -82,23 +83,23 @@ func (c *ControlPlane) Run(ctx context.Context) {
 		c.members[n] = m
 		go func() {
 			for ok := true; ok; ok = instance.Sleep(ctx, c.etcdPace(m)) {
-				c.SetProblem("etcd "+name, m.Reconcile(ctx))
+				c.SetProblem(instance.Etcd(name), m.Reconcile(ctx))
 			}
 		}()
 	}
-	go c.Every(ctx, time.Hour, "certificates", c.certify)
-	go c.Every(ctx, tick, "API server", (&servers{ControlPlane: c}).reconcile)
-	go c.Every(ctx, tick, "backup", (&backups{ControlPlane: c}).reconcile)
-	go c.Every(ctx, tick, "add-ons", (&addons{ControlPlane: c}).reconcile)
-	go c.Every(ctx, tick, "endpoints", c.onChange(c.Serving, 10*time.Second, c.publishEndpoint))
-	go c.Every(ctx, tick, "nodes", c.onChange(c.Serving, 10*time.Second, c.tendNodes))
-	go c.Every(ctx, 10*c.Poll, "routes", c.onChange(c.members[0].Leads, time.Minute, c.tendRoutes))
+	go c.Every(ctx, time.Hour, instance.Background("certificates"), c.certify)
+	go c.Every(ctx, tick, instance.APIServer, (&servers{ControlPlane: c}).reconcile)
+	go c.Every(ctx, tick, instance.Background("backup"), (&backups{ControlPlane: c}).reconcile)
+	go c.Every(ctx, tick, instance.Background("add-ons"), (&addons{ControlPlane: c}).reconcile)
+	go c.Every(ctx, tick, instance.Background("endpoints"), c.onChange(c.Serving, 10*time.Second, c.publishEndpoint))
+	go c.Every(ctx, tick, instance.Background("nodes"), c.onChange(c.Serving, 10*time.Second, c.tendNodes))
+	go c.Every(ctx, 10*c.Poll, instance.Background("routes"), c.onChange(c.members[0].Leads, time.Minute, c.tendRoutes))
 	if c.Node.Cluster.Discovery == revision.ByDNS {
 		// From the order, not from readiness: a name takes longer to spread than an API server to start.
 		ordered := func() bool { return slices.Contains(c.servingAddresses(), c.Address) }
-		go c.Every(ctx, tick, "DNS", c.onChange(ordered, 10*time.Minute, c.namePublisher()))
+		go c.Every(ctx, tick, instance.DNS, c.onChange(ordered, 10*time.Minute, c.namePublisher()))
 	}
-	c.SetProblem("join server", c.serveJoins(ctx))
+	c.SetProblem(instance.JoinServer, c.serveJoins(ctx))
 }
 
 func (c *ControlPlane) etcdPace(m *etcd.Member) time.Duration {

@@ -14,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/prusik-k8s/prusik/internal/node/instance"
 	"github.com/prusik-k8s/prusik/internal/release"
 	"github.com/prusik-k8s/prusik/internal/revision"
 )
@@ -101,7 +102,7 @@ func (c *ControlPlane) namePublisher() func(context.Context) error {
 			c.unnamed.Store(false)
 		}
 		if first = cmp.Or(first, at); c.unnamed.Load() && time.Since(first) > c.Patience {
-			c.Fail(fmt.Errorf("new workers would not find the API: %w", err))
+			c.Fail(ctx, instance.DNS, fmt.Errorf("new workers would not find the API: %w", err))
 		}
 		return err
 	}

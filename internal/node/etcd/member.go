@@ -20,6 +20,7 @@ import (
 
 	"github.com/prusik-k8s/prusik/internal/blob"
 	"github.com/prusik-k8s/prusik/internal/control"
+	"github.com/prusik-k8s/prusik/internal/finding"
 	"github.com/prusik-k8s/prusik/internal/fleet"
 	"github.com/prusik-k8s/prusik/internal/node/instance"
 	"github.com/prusik-k8s/prusik/internal/node/process"
@@ -140,7 +141,7 @@ func isFounder(origin control.Origin, name string) bool {
 
 func (m *Member) dataLost(name string) error {
 	m.Instance.Report(func(r *control.Report) { r.DataLost = true })
-	return fmt.Errorf("the data of member %s is missing from its volume, and it will not start empty: "+
+	return finding.DataLost.Errorf("the data of member %s is missing from its volume, and it will not start empty: "+
 		"`prusik rolling-update cluster` replaces it if the others have a quorum, else use `prusik restore cluster`", name)
 }
 

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/google/renameio/v2"
 )
@@ -21,8 +22,18 @@ const (
 
 // Block is the agent's part of a hosts file.
 type Block struct {
-	Path string
-	last map[string][]netip.Addr
+	Path  string
+	last  map[string][]netip.Addr
+	wrote bool
+	// losses holds the latest times when the block was found missing, oldest first.
+	losses [3]time.Time
+}
+
+// Contested reports whether another writer keeps removing the block: it did so three times
+// within a minute, and has not been quiet for much longer than that took.
+func (b *Block) Contested(now time.Time) bool {
+	took := b.losses[2].Sub(b.losses[0])
+	return took < time.Minute && now.Sub(b.losses[2]) < 2*took
 }
 
 // Write makes the block hold these names, and leaves every other line as it is. A name with no
@@ -34,6 +45,9 @@ func (b *Block) Write(entries map[string][]netip.Addr) error {
 		return err
 	}
 	others, written := split(string(text))
+	if b.wrote && !strings.Contains(string(text), begin) {
+		b.losses = [...]time.Time{b.losses[1], b.losses[2], time.Now()}
+	}
 	current := map[string][]netip.Addr{}
 	var block strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
@@ -48,8 +62,11 @@ func (b *Block) Write(entries map[string][]netip.Addr) error {
 	}
 	b.last = current
 	if own := begin + "\n" + block.String() + end + "\n"; !strings.Contains(string(text), own) || len(text) > len(others)+len(own) {
-		return renameio.WriteFile(b.Path, []byte(others+own), 0o644, renameio.WithTempDir(filepath.Dir(b.Path)))
+		err = renameio.WriteFile(b.Path, []byte(others+own), 0o644, renameio.WithTempDir(filepath.Dir(b.Path)))
+		b.wrote = err == nil
+		return err
 	}
+	b.wrote = true
 	return nil
 }
 

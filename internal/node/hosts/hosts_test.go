@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 const ours = begin + "\n10.0.0.1\tapi\n" + end + "\n"
@@ -62,5 +63,18 @@ func TestLastGoodEntrySurvivesAnOverwrite(t *testing.T) {
 	write(t, b, "", api("10.0.0.1"))
 	if got := write(t, b, "# replaced\n", api()); got != "# replaced\n"+ours {
 		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestOnlyRepeatedOverwritesAreContested(t *testing.T) {
+	b := &Block{Path: filepath.Join(t.TempDir(), "hosts")}
+	for losses, want := range []bool{false, false, false, true} {
+		write(t, b, "# replaced\n", api("10.0.0.1"))
+		if got := b.Contested(b.losses[2]); got != want {
+			t.Errorf("after %d losses, contested is %t", losses, got)
+		}
+	}
+	if b.Contested(time.Now().Add(3 * time.Minute)) {
+		t.Error("the file is still contested long after the other writer has stopped")
 	}
 }

@@ -45,16 +45,21 @@ func Open(ctx context.Context, cloud Cloud) (*Instance, error) {
 	if _, err := i.FreshOrders(ctx); err != nil {
 		return nil, err
 	}
+	if i.ControlPlane { // nothing else could tell that its agent has stopped, since the API stops with it
+		i.Report(func(r *control.Report) { r.Pulse = idleFactor * i.Heartbeat })
+	}
 	go i.follow(ctx)
+	go i.keepLogs(ctx)
 	go i.publish(ctx, i.Store.Report(i.Instance), i.Heartbeat, i.Attended)
 	return i, nil
 }
 
 // follow polls the orders. A worker needs them only until it is in its group.
 func (i *Instance) follow(ctx context.Context) {
+	part := Background("orders")
 	for round := 1; i.ControlPlane || i.Staged(); round++ {
 		_, err := i.FreshOrders(ctx)
-		i.SetProblem("orders", err)
+		i.SetProblem(part, err)
 		if i.Staged() && round%10 == 0 { // a cloud limits its calls far below what its store takes
 			if self, err := i.Cloud.Self(ctx); err == nil {
 				i.inGroup.Store(self.InGroup)
@@ -64,7 +69,7 @@ func (i *Instance) follow(ctx context.Context) {
 			return
 		}
 	}
-	i.SetProblem("orders", nil)
+	i.SetProblem(part, nil)
 }
 
 // Staged reports whether the instance has yet to enter its group.
@@ -110,18 +115,18 @@ func (i *Instance) Command(p revision.Program, instanceFlags ...string) process.
 	return process.Command{Name: name, Path: filepath.Join(i.Cache.Path(p.Asset), name), Args: p.Args(instanceFlags...)}
 }
 
-// Every runs a level-triggered job until ctx ends, and reports its error as a problem under the job's name.
-func (i *Instance) Every(ctx context.Context, interval time.Duration, name string, job func(context.Context) error) {
+// Every runs a level-triggered job until ctx ends, and reports its error as the part's fault.
+func (i *Instance) Every(ctx context.Context, interval time.Duration, part Part, job func(context.Context) error) {
 	for ok := true; ok; ok = Sleep(ctx, interval) {
-		i.SetProblem(name, job(ctx))
+		i.SetProblem(part, job(ctx))
 	}
 }
 
 // Until retries a job until it works, reporting its error meanwhile. It fails only when ctx ends.
-func (i *Instance) Until(ctx context.Context, name string, job func(context.Context) error) error {
+func (i *Instance) Until(ctx context.Context, part Part, job func(context.Context) error) error {
 	for began := time.Now(); ; {
 		err := job(ctx)
-		i.SetProblem(name, err)
+		i.SetProblem(part, err)
 		if err == nil {
 			return nil
 		}

@@ -3,6 +3,7 @@
 package join
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/tls"
@@ -13,6 +14,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/prusik-k8s/prusik/internal/finding"
 	"github.com/prusik-k8s/prusik/internal/node/instance"
 	"github.com/prusik-k8s/prusik/internal/pki"
 	"github.com/prusik-k8s/prusik/internal/revision"
@@ -63,7 +65,7 @@ func Obtain(ctx context.Context, i *instance.Instance, host string) (Credentials
 	}
 	request := Request{Kubelet: keys[0].Public, KubeletServer: keys[1].Public, Proxy: keys[2].Public}
 	if request.Proof, err = i.Cloud.Prove(ctx, request.digest()); err != nil {
-		return Credentials{}, fmt.Errorf("proving this instance's identity: %w", err)
+		return Credentials{}, finding.IdentityRefused.Errorf("proving this instance's identity: %w", err)
 	}
 	grant, err := joinCall.Call(ctx, client(i.Node.Cluster, host), request)
 	return Credentials{
@@ -71,16 +73,22 @@ func Obtain(ctx context.Context, i *instance.Instance, host string) (Credentials
 		KubeletServer: pki.Pair{Certificate: grant.KubeletServer, Key: keys[1].PEM},
 		Proxy:         pki.Pair{Certificate: grant.Proxy, Key: keys[2].PEM},
 		Pods:          grant.Pods,
-	}, err
+	}, withLink(err)
 }
 
 // GossipKey fetches the key that gossip is encrypted with from the agent on a host.
 func GossipKey(ctx context.Context, i *instance.Instance, host string) ([]byte, error) {
 	proof, err := i.Cloud.Prove(ctx, []byte(gossipKeyCall))
 	if err != nil {
-		return nil, fmt.Errorf("proving this instance's identity: %w", err)
+		return nil, finding.IdentityRefused.Errorf("proving this instance's identity: %w", err)
 	}
-	return gossipKeyCall.Call(ctx, client(i.Node.Cluster, host), proof)
+	key, err := gossipKeyCall.Call(ctx, client(i.Node.Cluster, host), proof)
+	return key, withLink(err)
+}
+
+// withLink tells a call that did not get through from one that was refused.
+func withLink(err error) error {
+	return cmp.Or(finding.OfConnection(err), finding.IdentityRefused).Wrap(err)
 }
 
 // client trusts only a server that has the API's certificate, which no worker can get.

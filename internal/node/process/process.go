@@ -11,17 +11,12 @@ import (
 	"log"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
 
-	"gopkg.in/natefinch/lumberjack.v2"
+	"github.com/prusik-k8s/prusik/internal/finding"
 )
-
-// LogDir has a log for each program.
-const LogDir = "/var/log/prusik"
 
 const (
 	// stopGrace lets an API server finish the requests that it has.
@@ -50,14 +45,14 @@ func (c Command) Run(ctx context.Context) error {
 	var recent tail
 	cmd := exec.CommandContext(ctx, c.Path, c.Args...)
 	cmd.Env = append(os.Environ(), c.Env...)
-	cmd.Stdout = io.MultiWriter(&recent, logOf(c.Name))
+	cmd.Stdout = io.MultiWriter(&recent, Log(c.Name))
 	cmd.Stderr = cmd.Stdout
 	// An agent that restarts must find its ports and its volume free.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Cloneflags: c.Namespaces}
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = cmp.Or(c.Grace, stopGrace)
 	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("%s: %w: %s", c.Name, err, recent.lastWords())
+		return fmt.Errorf("%s: %w: %s", c.Name, err, finding.LastWords(string(recent.text)))
 	}
 	return nil
 }
@@ -147,22 +142,6 @@ func (p *Process) Failure() error {
 	return p.failure
 }
 
-// logs has one writer a name, since two API servers share a log during a restart.
-var logs sync.Map
-
-func logOf(name string) io.Writer {
-	w, _ := logs.LoadOrStore(name, bestEffort{&lumberjack.Logger{Filename: filepath.Join(LogDir, name+".log"), MaxSize: 50, MaxBackups: 2}})
-	return w.(io.Writer)
-}
-
-// bestEffort keeps a full disk from killing a program through its output.
-type bestEffort struct{ io.Writer }
-
-func (b bestEffort) Write(p []byte) (int, error) {
-	_, _ = b.Writer.Write(p)
-	return len(p), nil
-}
-
 // tail keeps the end of a program's output.
 type tail struct{ text []byte }
 
@@ -172,18 +151,6 @@ func (t *tail) Write(p []byte) (int, error) {
 		t.text = bytes.Clone(t.text[len(t.text)-keep:])
 	}
 	return len(p), nil
-}
-
-// lastWords picks the line that most likely says why the program ended.
-func (t *tail) lastWords() string {
-	lines := strings.Split(strings.TrimSpace(string(t.text)), "\n")
-	last := lines[len(lines)-1]
-	for _, line := range lines {
-		if strings.HasPrefix(line, "Error: ") || strings.HasPrefix(line, "panic: ") || strings.Contains(line, "unknown flag") {
-			last = line
-		}
-	}
-	return fmt.Sprintf("%.600s", last)
 }
 
 // Tool runs one of the image's own programs. An error quotes what it printed.

@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"github.com/prusik-k8s/prusik/internal/finding"
 	"github.com/prusik-k8s/prusik/internal/manifest"
 	"github.com/prusik-k8s/prusik/internal/revision"
 )
@@ -116,14 +117,14 @@ func (p *Provider) match(ctx context.Context, m revision.Machine, image ec2types
 	}
 	for _, t := range types {
 		if arch := architectures[ec2types.ArchitectureType(image.Architecture)]; arch != archOf(t) {
-			return fmt.Errorf("image %s is built for %s, and machine type %s is %s", name, cmp.Or(arch, string(image.Architecture)), t.InstanceType, archOf(t))
+			return finding.ImageMismatch.Errorf("image %s is built for %s, and machine type %s is %s", name, cmp.Or(arch, string(image.Architecture)), t.InstanceType, archOf(t))
 		}
 		if t.NetworkInfo != nil && t.NetworkInfo.EnaSupport == ec2types.EnaSupportRequired && !aws.ToBool(image.EnaSupport) {
-			return fmt.Errorf("machine type %s needs the Elastic Network Adapter (ENA), which image %s does not support", t.InstanceType, name)
+			return finding.ImageMismatch.Errorf("machine type %s needs the Elastic Network Adapter (ENA), which image %s does not support", t.InstanceType, name)
 		}
 	}
 	if need := rootSize(image); m.EC2.Root.Size < need {
-		return fmt.Errorf("image %s needs a root volume of %d GiB, and rootVolumeSize is %d", name, need, m.EC2.Root.Size)
+		return finding.ImageMismatch.Errorf("image %s needs a root volume of %d GiB, and rootVolumeSize is %d", name, need, m.EC2.Root.Size)
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/prusik-k8s/prusik/internal/fleet"
 	"github.com/prusik-k8s/prusik/internal/manifest"
 	"github.com/prusik-k8s/prusik/internal/plan"
 	"github.com/prusik-k8s/prusik/internal/provider"
@@ -30,7 +31,7 @@ func (*Provider) Machine(_ context.Context, _ *manifest.Set, g *manifest.Instanc
 
 // Check implements provider.Provider.
 func (*Provider) Check(_ context.Context, node revision.Node) error {
-	if _, err := api.CapacityOf(node.Machine.FirstType()); err != nil {
+	if _, err := fleet.CapacityOf(node.Machine.FirstType()); err != nil {
 		return err
 	}
 	_, err := api.ImageDir(node.Machine.Image)

@@ -3,7 +3,6 @@ package daemon
 import (
 	"context"
 	"fmt"
-	"log"
 	"slices"
 	"time"
 
@@ -20,12 +19,13 @@ func (c *cloud) keepAtSize(ctx context.Context) {
 		case <-time.After(500 * time.Millisecond):
 		}
 		c.mu.Lock()
-		for _, g := range c.state.Groups {
-			if len(c.members(g.Name)) >= g.Size {
+		for n := range c.state.Groups {
+			g := &c.state.Groups[n]
+			if g.Problem = ""; len(c.members(g.Name)) >= g.Size {
 				continue
 			}
-			if err := c.fill(g); err != nil {
-				log.Printf("group %s: %v", g.Name, err)
+			if err := c.fill(*g); err != nil {
+				g.Problem = err.Error()
 			}
 			c.saveOrLog()
 		}

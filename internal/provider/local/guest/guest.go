@@ -92,7 +92,7 @@ func (Cloud) ProviderID(i fleet.Instance) string { return "local:///" + i.Zone +
 // KubeletFlags implements instance.Cloud. The kubelet sees the whole host, so it reserves
 // whatever the host has beyond the machine type.
 func (Cloud) KubeletFlags(machineType string) ([]string, error) {
-	capacity, err := api.CapacityOf(machineType)
+	capacity, err := fleet.CapacityOf(machineType)
 	if err != nil {
 		return nil, err
 	}

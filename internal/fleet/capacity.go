@@ -1,9 +1,7 @@
-package api
+package fleet
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 )
@@ -37,19 +35,4 @@ func CapacityOf(machineType string) (Capacity, error) {
 		perCPU = 8192
 	}
 	return Capacity{CPUs: cpus, MiB: cpus * perCPU}, nil
-}
-
-// ImageDir returns the folder that an image lays over an instance's root, or "" for no image.
-func ImageDir(image string) (string, error) {
-	if image == "" {
-		return "", nil
-	}
-	dir, ok := strings.CutPrefix(image, "file://")
-	if !ok || !filepath.IsAbs(dir) {
-		return "", fmt.Errorf("image %q cannot boot on the local provider: remove it, or name a folder as file:///DIR", image)
-	}
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return "", fmt.Errorf("image %q is not a folder", image)
-	}
-	return dir, nil
 }

@@ -67,8 +67,7 @@ func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer
 		verb("restore", "Restore etcd from a backup", a.restoreCommand()),
 		verb("validate", "Check that a cluster is healthy", a.validateCommand()),
 		verb("doctor", "Find why a cluster is not healthy", a.doctorCommand()),
-		verb("toolbox", "Tools for support", a.dumpCommand()),
-		a.checkCommand(), a.rehearseCommand(), a.logsCommand(),
+		a.toolboxCommand(), a.checkCommand(), a.rehearseCommand(), a.logsCommand(),
 		verb("export", "Export a kubeconfig", a.exportCommand()),
 		a.versionCommand(),
 	)

@@ -36,6 +36,9 @@ func (c *Cluster) build(ctx context.Context, set *manifest.Set, version release.
 			}
 		}
 	}
+	if in.Addons, err = c.upstreamAddons(ctx, set, version); err != nil {
+		return revision.Bundle{}, finding.AssetUnavailable.Wrap(err)
+	}
 	bundle, err := revision.Build(set, in)
 	return bundle, finding.ManifestInvalid.Wrap(err)
 }

@@ -60,7 +60,9 @@ type ClusterSpec struct {
 	KubernetesVersion string
 	Channel           string
 	ConfigBase        string
-	Assets            Assets
+	// EncryptionConfig gives the API server the secret encryptionconfig.
+	EncryptionConfig bool
+	Assets           Assets
 
 	NetworkID              string
 	NetworkCIDR            netip.Prefix
@@ -194,6 +196,13 @@ type EtcdCluster struct {
 	CPURequest    string
 	MemoryRequest string
 	EtcdMembers   []EtcdMember
+	Manager       EtcdManager
+}
+
+// EtcdManager holds those of etcd-manager's settings that the agent takes over.
+type EtcdManager struct {
+	BackupRetentionDays int
+	ListenMetricsURLs   []string
 }
 
 // EtcdMember places one voter on the instance of a control-plane group.

@@ -53,7 +53,7 @@ func TestCorpusIsHonouredOnAWS(t *testing.T) {
 		"incidents/api-name-lost":       nil,
 		"incidents/image-does-not-boot": nil,
 		"incidents/operator-locked-out": etcdVersions,
-		"bench/aws-ha":                  {"spec.channel", "spec.etcdClusters[0].manager", "spec.etcdClusters[1].manager", "spec.kubeProxy.enabled"},
+		"bench/aws-ha":                  {"spec.kubeProxy.enabled"},
 	} {
 		var noted []string
 		for _, n := range loadWithoutLoss(t, corpus(t, "manifests/"+file+".yaml")).Unhonoured() {
@@ -151,7 +151,7 @@ func TestCorpusFields(t *testing.T) {
 			t.Errorf("%s is a %s, want %s", path, got, typ)
 		}
 		flag, repeated := strings.CutSuffix(row[2], ",repeat")
-		if (f.flag != flag || f.repeated != repeated) && f.name != "appendAdmissionPlugins" {
+		if (f.flag != flag || f.repeated != repeated) && f.name != "appendAdmissionPlugins" && (flag != "" || !strings.HasPrefix(f.flag, NoFlag)) {
 			t.Errorf("%s has the flag %q, want %q", path, f.flag, row[2])
 		}
 	}

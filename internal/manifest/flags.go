@@ -9,6 +9,21 @@ import (
 // Flags maps a component's flag, without dashes, to its values. Only a flag that is repeated has several.
 type Flags map[string][]string
 
+// NoFlag starts the name of a setting in Flags that the component does not take on its command line.
+const NoFlag = "@"
+
+// Take removes the settings that are no flags, and returns them by their bare names.
+func (flags Flags) Take() Flags {
+	taken := Flags{}
+	for name, values := range flags {
+		if bare, is := strings.CutPrefix(name, NoFlag); is {
+			taken[bare] = values
+			delete(flags, name)
+		}
+	}
+	return taken
+}
+
 // collect adds the flags that a component block sets.
 func (flags Flags) collect(values block, t *valueType) {
 	for _, f := range t.fields {

@@ -38,7 +38,7 @@ func eachSetting(values block, t *valueType, path string, visit func(path, flag,
 		case !ok:
 		case f.typ.flags:
 			eachSetting(value.(block), f.typ, at, visit)
-		case f.flag == "":
+		case f.flag == "" || strings.HasPrefix(f.flag, NoFlag):
 		case f.typ.shape == mapShape:
 			for _, key := range sortedKeys(value.(block)) {
 				visit(child(at, key), f.flag, fmt.Sprintf("%s=%v", key, value.(block)[key]))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	etcd "go.etcd.io/etcd/api/v3/version"
@@ -11,6 +12,7 @@ import (
 	"github.com/prusik-k8s/prusik/internal/addon"
 	"github.com/prusik-k8s/prusik/internal/asset"
 	"github.com/prusik-k8s/prusik/internal/asset/image"
+	"github.com/prusik-k8s/prusik/internal/control"
 	"github.com/prusik-k8s/prusik/internal/manifest"
 	"github.com/prusik-k8s/prusik/internal/pki"
 	"github.com/prusik-k8s/prusik/internal/release"
@@ -23,6 +25,10 @@ type Inputs struct {
 	// Machines holds what each group launches, and Software what runs on each architecture.
 	Machines map[string]Machine
 	Software map[string]Software
+	// Addons are the objects that come from their makers' releases, as YAML documents.
+	Addons string
+	// Secrets holds the cluster's, by name.
+	Secrets map[string][]byte
 }
 
 // Software is the programs for one architecture.
@@ -53,7 +59,7 @@ func Build(set *manifest.Set, in Inputs) (Bundle, error) {
 	if err != nil {
 		return Bundle{}, fmt.Errorf("rendering the add-ons: %w", err)
 	}
-	b := Bundle{Nodes: map[string]Node{}, Addons: Addons{Objects: objects}}
+	b := Bundle{Nodes: map[string]Node{}, Addons: Addons{Objects: objects + in.Addons}}
 	b.Revision = Revision{Version: in.Version, Addons: b.Addons.ID(), Manifest: string(set.Marshal())}
 	for _, g := range set.Groups {
 		node, err := buildNode(spec, cluster, g, in)
@@ -80,9 +86,10 @@ func APIName(c *manifest.Cluster) string {
 func clusterOf(c *manifest.Cluster, trust pki.Trust) Cluster {
 	cluster := Cluster{
 		Name: c.Metadata.Name, Trust: trust, APIName: APIName(c), Discovery: ByBalancer,
-		DNSDomain: c.Spec.ClusterDNSDomain, Pods: c.Spec.PodCIDR,
+		DNSDomain: c.Spec.ClusterDNSDomain, Network: c.Spec.Networking, Pods: c.Spec.PodCIDR,
 		Services: c.Spec.ServiceClusterIPRange, NonMasquerade: c.Spec.NonMasqueradeCIDR,
 	}
+	cluster.Routed = cluster.Network == Kubenet || c.Spec.CloudProvider == manifest.CloudLocal
 	if c.Spec.CloudProvider != manifest.CloudLocal { // local instances download nothing
 		cluster.Mirror = c.Spec.Assets.FileRepository
 	}
@@ -115,7 +122,7 @@ func buildNode(spec manifest.ClusterSpec, cluster Cluster, g *manifest.InstanceG
 	node.Kubernetes = b.kubernetes(cluster, kubelet)
 	var err error
 	node.Custom, err = customOf(spec, g.Spec)
-	return node, errors.Join(append(b.errs, err)...)
+	return node, errors.Join(append(b.errs, err, node.addSecrets(spec, in.Secrets))...)
 }
 
 // builder makes the programs of one node, and collects what is wrong with the manifest's flags.
@@ -140,18 +147,30 @@ func (b *builder) controlPlane(cluster Cluster) *ControlPlane {
 		Scheduler:   b.program(asset.KubeScheduler, schedulerRecipe(b.version), b.spec.KubeScheduler),
 		Hosts:       apiHosts(b.spec, cluster),
 	}
-	if cp.APIServer.Flags != nil {
-		withNodeRestriction(cp.APIServer.Flags)
+	if flags := cp.APIServer.Flags; flags != nil {
+		withNodeRestriction(flags)
+		const issuer = "service-account-issuer" // the first signs, and all are accepted
+		flags[issuer] = slices.Concat(flags[issuer], flags.Take()["issuers"])
+	}
+	maps.Copy(cp.Scheduler.Flags, cp.Scheduler.Flags.Take())
+	for _, c := range b.spec.EtcdClusters {
+		if n := slices.Index(control.EtcdClusters[:], c.Name); n >= 0 {
+			cp.EtcdMetrics[n] = c.Manager.ListenMetricsURLs
+		}
+		if c.Name == control.EtcdClusters[0] {
+			cp.BackupDays = c.Manager.BackupRetentionDays
+		}
 	}
 	return cp
 }
 
 func (b *builder) kubernetes(cluster Cluster, kubelet []manifest.Flags) Kubernetes {
 	local := b.spec.CloudProvider == manifest.CloudLocal
+	program := b.program(asset.Kubelet, kubeletRecipe(b.version, !local), kubelet...)
 	return Kubernetes{
 		Version:            b.version,
-		Kubelet:            b.program(asset.Kubelet, kubeletRecipe(b.version, !local), kubelet...),
-		KubeletConfig:      kubeletConfig(b.version, cluster, local),
+		Kubelet:            program,
+		KubeletConfig:      kubeletConfig(b.version, cluster, local) + fileSettings(program.Flags.Take()),
 		Proxy:              b.program(asset.KubeProxy, proxyRecipe(cluster, local), b.spec.KubeProxy),
 		CredentialProvider: b.software.Kubernetes[asset.ECRCredentialProvider],
 	}

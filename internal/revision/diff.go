@@ -63,6 +63,7 @@ func (n Node) facts() map[string]string {
 	}
 	if cp := n.ControlPlane; cp != nil {
 		facts["etcd"] = cp.EtcdVersion
+		facts["etcd metrics"], facts["backupRetentionDays"] = fmt.Sprint(cp.EtcdMetrics), fmt.Sprint(cp.BackupDays)
 		facts["API names"] = strings.Join(cp.Hosts, ",")
 	}
 	return facts

@@ -3,6 +3,9 @@ package revision
 import (
 	"fmt"
 	"maps"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/prusik-k8s/prusik/internal/manifest"
 	"github.com/prusik-k8s/prusik/internal/release"
@@ -32,6 +35,25 @@ clusterDNS: [%q]
 		config += "failCgroupV1: false\n"
 	}
 	return config
+}
+
+// fileSettings writes the settings that the kubelet takes only from its file. None is more than two levels deep.
+func fileSettings(settings manifest.Flags) string {
+	var config strings.Builder
+	if settings["maxParallelImagePulls"] != nil { // the kubelet refuses the one without the other
+		config.WriteString("serializeImagePulls: false\n")
+	}
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		value := settings[name][0]
+		if _, err := strconv.Atoi(value); err != nil {
+			value = strconv.Quote(value)
+		}
+		if outer, inner, nested := strings.Cut(name, "."); nested {
+			name, value = outer, "{"+inner+": "+value+"}"
+		}
+		fmt.Fprintf(&config, "%s: %s\n", name, value)
+	}
+	return config.String()
 }
 
 // labelsAndTaints returns what a group's Nodes are created with.

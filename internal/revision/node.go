@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/prusik-k8s/prusik/internal/asset"
+	"github.com/prusik-k8s/prusik/internal/control"
 	"github.com/prusik-k8s/prusik/internal/manifest"
 	"github.com/prusik-k8s/prusik/internal/pki"
 	"github.com/prusik-k8s/prusik/internal/release"
@@ -20,7 +21,10 @@ const (
 	ByDNS      Discovery = "DNS"
 )
 
-// Node is everything that an instance of one group needs. It holds no secret.
+// Kubenet is the pod network that the agent sets up itself.
+const Kubenet = "kubenet"
+
+// Node is everything that an instance of one group needs. It holds no key, but may hold the user's own secrets.
 type Node struct {
 	Cluster Cluster `json:"cluster"`
 	Group   string  `json:"group"`
@@ -48,8 +52,11 @@ type Cluster struct {
 	APIName   string    `json:"apiName"`
 	Discovery Discovery `json:"discovery"`
 	// Mirror is where instances download assets from, if not from upstream.
-	Mirror        string       `json:"mirror,omitempty"`
-	DNSDomain     string       `json:"dnsDomain"`
+	Mirror    string `json:"mirror,omitempty"`
+	DNSDomain string `json:"dnsDomain"`
+	// Network names the pod network. Routed says that the cloud carries its traffic, by a route to each node.
+	Network       string       `json:"network"`
+	Routed        bool         `json:"routed,omitempty"`
 	Pods          netip.Prefix `json:"pods"`
 	Services      netip.Prefix `json:"services"`
 	NonMasquerade netip.Prefix `json:"nonMasquerade"`
@@ -98,6 +105,10 @@ type ControlPlane struct {
 	APIServer   Program `json:"apiServer"`
 	Controllers Program `json:"controllers"`
 	Scheduler   Program `json:"scheduler"`
+	// EtcdMetrics holds the URLs on which each etcd cluster serves metrics without TLS.
+	EtcdMetrics [len(control.EtcdClusters)][]string `json:"etcdMetrics,omitzero"`
+	// BackupDays is how long backups are kept, or 0 for the default.
+	BackupDays int `json:"backupDays,omitempty"`
 	// Hosts are the names and addresses in the API server's certificate.
 	Hosts []string `json:"hosts"`
 }

@@ -16,6 +16,7 @@ func CheckTransition(from, next Node) finding.List {
 			found = append(found, finding.ImmutableChanged.Of(field, "it is in use and cannot change from %s to %s", was, now))
 		}
 	}
+	fixed("spec.networking", from.Cluster.Network, next.Cluster.Network)
 	fixed("spec.podCIDR", from.Cluster.Pods.String(), next.Cluster.Pods.String())
 	fixed("spec.serviceClusterIPRange", from.Cluster.Services.String(), next.Cluster.Services.String())
 	fixed("spec.clusterDNSDomain", from.Cluster.DNSDomain, next.Cluster.DNSDomain)

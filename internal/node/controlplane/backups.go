@@ -1,6 +1,7 @@
 package controlplane
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log"
@@ -12,7 +13,10 @@ import (
 	"github.com/prusik-k8s/prusik/internal/store"
 )
 
-const backupEvery = 15 * time.Minute
+const (
+	backupEvery = 15 * time.Minute
+	backupDays  = 90
+)
 
 // backups has the leader of the main cluster save it: when ordered to, and on a schedule.
 type backups struct {
@@ -85,7 +89,7 @@ func (b *backups) keepSchedule(ctx context.Context) error {
 		return err
 	}
 	orders := b.Orders()
-	for _, id := range expired(ids, now) {
+	for _, id := range expired(ids, now, cmp.Or(b.Node.ControlPlane.BackupDays, backupDays)) {
 		if id == orders.Snapshot || id == orders.Origin.Backup {
 			continue
 		}
@@ -103,9 +107,10 @@ func (b *backups) keepSchedule(ctx context.Context) error {
 func stamp(id string) string { return id[:min(len(id), len(control.BackupTimeLayout))] }
 
 // expired thins backups out with age: all are kept for a day, one an hour for a week, and one a day,
-// as well as those taken before a roll, for 90 days. The newest ten stay however old they are.
-func expired(ids []string, now time.Time) []string {
+// as well as those taken before a roll, for so many days. The newest ten stay however old they are.
+func expired(ids []string, now time.Time, days int) []string {
 	const day = 24 * time.Hour
+	limit := time.Duration(days) * day
 	var old []string
 	kept := map[time.Time]bool{}
 	for _, id := range ids[:max(len(ids)-10, 0)] {
@@ -115,8 +120,8 @@ func expired(ids []string, now time.Time) []string {
 			slot = taken.Truncate(time.Hour)
 		}
 		switch {
-		case err != nil || age < day || age < 90*day && id != stamp(id):
-		case age >= 90*day || kept[slot]:
+		case err != nil || age < day || age < limit && id != stamp(id):
+		case age >= limit || kept[slot]:
 			old = append(old, id)
 		default:
 			kept[slot] = true

@@ -81,7 +81,7 @@ func (c *ControlPlane) serveJoins(ctx context.Context) error {
 		return err
 	}
 	wire.Serve(ctx, listener, join.Server{
-		Cloud: c.Cloud, Keys: c.Keys, Nodes: c.api.Core.Nodes(), Orders: c.FreshOrders,
+		Cloud: c.Cloud, Keys: c.Keys, Nodes: c.api.Core.Nodes(), Routed: c.Node.Cluster.Routed, Orders: c.FreshOrders,
 		Revision: func(ctx context.Context, id string) (revision.Node, error) { return c.Store.Node(id).Read(ctx) },
 	}.Handler())
 	return nil

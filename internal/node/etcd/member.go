@@ -107,6 +107,7 @@ func (m *Member) step(ctx context.Context, orders control.Orders) (control.EtcdV
 // anew what an empty folder means.
 func (m *Member) start(ctx context.Context, origin control.Origin, duty control.Member) error {
 	config := Config{Name: duty.Name, Dir: m.dataDir(duty.Name), Volume: m.Volume, Address: m.Instance.Address.String(), Cluster: m.Cluster}
+	config.Metrics = m.Instance.Node.ControlPlane.EtcdMetrics[m.Cluster]
 	config.Peers = []string{duty.Name + "=" + peerURL(m.Volume, m.Cluster)}
 	var err error
 	switch {

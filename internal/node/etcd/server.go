@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"go.etcd.io/etcd/client/pkg/v3/transport"
+	"go.etcd.io/etcd/client/pkg/v3/types"
 	"go.etcd.io/etcd/server/v3/embed"
 	"google.golang.org/grpc"
 
@@ -36,6 +37,8 @@ type Config struct {
 	Peers []string
 	// Token is set only for a founder. Without it, an empty member joins Peers or fails.
 	Token string
+	// Metrics are the URLs on which to serve metrics.
+	Metrics []string
 	// Joins says that this is a learner's first start.
 	Joins bool
 }
@@ -75,6 +78,12 @@ func Start(c Config) (*embed.Etcd, error) {
 	config.InitialCluster, config.ClusterState = strings.Join(c.Peers, ","), embed.ClusterStateFlagExisting
 	if c.Token != "" {
 		config.InitialClusterToken, config.ClusterState = c.Token, embed.ClusterStateFlagNew
+	}
+	if len(c.Metrics) > 0 {
+		var err error
+		if config.ListenMetricsUrls, err = types.NewURLs(c.Metrics); err != nil {
+			return nil, fmt.Errorf("listenMetricsURLs: %w", err)
+		}
 	}
 	config.QuotaBackendBytes = 8 << 30
 	config.EnableGRPCGateway = false

@@ -21,6 +21,8 @@ type Server struct {
 	Cloud instance.Privileged
 	Keys  pki.Keys
 	Nodes corev1.NodeInterface
+	// Routed gives each node a route in the cloud for its pods.
+	Routed bool
 	// Orders returns the orders as they are now.
 	Orders func(context.Context) (control.Orders, error)
 	// Revision returns a node revision.
@@ -49,8 +51,10 @@ func (s Server) join(ctx context.Context, request Request) (Grant, error) {
 	if err != nil {
 		return Grant{}, err
 	}
-	if err := s.Cloud.Route(ctx, caller.ID, pods); err != nil {
-		return Grant{}, fmt.Errorf("routing %s to %s: %w", pods, caller.ID, err)
+	if s.Routed {
+		if err := s.Cloud.Route(ctx, caller.ID, pods); err != nil {
+			return Grant{}, fmt.Errorf("routing %s to %s: %w", pods, caller.ID, err)
+		}
 	}
 	name := "system:node:" + caller.ID
 	grant := Grant{Pods: pods}

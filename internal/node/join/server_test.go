@@ -76,7 +76,7 @@ func TestJoin(t *testing.T) {
 		"proof, another key": {caller: fleet.Instance{ID: "i-1", Revision: "1.33.4", InGroup: true}, request: replayed, refusal: "bad proof"},
 	} {
 		api := &nodes{}
-		grant, err := Server{
+		grant, err := Server{Routed: true,
 			Cloud: cloud{caller: c.caller}, Keys: keys, Nodes: api,
 			Orders: func(context.Context) (control.Orders, error) {
 				return control.Orders{KubeletCeiling: 33, Joining: []string{"i-next"}}, nil

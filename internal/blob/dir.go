@@ -17,7 +17,7 @@ import (
 
 // OpenDir returns a Bucket whose objects are plain files under path, readable by their owner
 // only. The first write creates the folder. A key cannot also be the folder of other keys.
-func OpenDir(path string) Bucket {
+func OpenDir(path string) Tree {
 	return dir{path}
 }
 

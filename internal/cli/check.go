@@ -21,7 +21,7 @@ func (a *app) checkCommand() *cobra.Command {
 		}
 		return a.conclude(*output, found.Waive(a.waive), clean)
 	})
-	live := a.onCluster("cluster", "Check the stored manifest, the cloud and what runs", func(ctx context.Context, c *cluster.Cluster) error {
+	live := a.onAnyCluster("cluster", "Check the stored manifest, the cloud and what runs", func(ctx context.Context, c *cluster.Cluster) error {
 		found, err := c.Check(ctx, access, version)
 		if err != nil {
 			return err

@@ -22,7 +22,7 @@ type terminal struct {
 func newTerminal(t *testing.T) *terminal {
 	for name, value := range map[string]string{
 		"PRUSIK_OFFLINE": "1", "PRUSIK_STATE_STORE": "", "KOPS_STATE_STORE": "", "KOPS_CLUSTER_NAME": "", "KUBE_EDITOR": "",
-		"XDG_STATE_HOME": t.TempDir(), "KUBECONFIG": filepath.Join(t.TempDir(), "config"), "PRUSIK_CACHE": t.TempDir(), "TMPDIR": t.TempDir(),
+		"HOME": t.TempDir(), "XDG_STATE_HOME": t.TempDir(), "KUBECONFIG": filepath.Join(t.TempDir(), "config"), "PRUSIK_CACHE": t.TempDir(), "TMPDIR": t.TempDir(),
 	} {
 		t.Setenv(name, value)
 	}

@@ -24,7 +24,7 @@ func (a *app) deleteCommand() *cobra.Command {
 		return a.deleteObjects(ctx, objects, yes)
 	})
 	yesFlag(cmd, &yes)
-	cmd.AddCommand(a.deleteClusterCommand(), a.deleteGroupCommand(), a.deleteInstanceCommand())
+	cmd.AddCommand(a.deleteClusterCommand(), a.deleteGroupCommand(), a.deleteInstanceCommand(), a.deleteSecretCommand(), a.deleteSSHKeyCommand())
 	return cmd
 }
 
@@ -64,6 +64,9 @@ func (a *app) deleteClusterCommand() *cobra.Command {
 	}
 	yesFlag(cmd, &yes)
 	cmd.Flags().BoolVar(&unregister, "unregister", false, "only remove the cluster from the state store, and leave it running")
+	idleFlags(cmd, noEffect, "each resource is deleted as soon as it can be", "wait= interval= count=")
+	idleFlags(cmd, noEffect, "the region is that of the manifest's zones", "region=")
+	idleFlags(cmd, refused, "prusik deletes only what its store says that it made", "external")
 	return cmd
 }
 
@@ -163,5 +166,6 @@ func (a *app) deleteInstanceCommand() *cobra.Command {
 	}
 	f.addPace(cmd)
 	a.waiveFlag(cmd)
+	idleFlags(cmd, noEffect, "the group's rollingUpdate decides", "surge")
 	return cmd
 }

@@ -40,5 +40,7 @@ func (a *app) dumpCommand() *cobra.Command {
 	cmd.Flags().StringVar(&dir, "dir", ".", "folder to write the bundle to")
 	cmd.Flags().UintVar(&most, "max-nodes", 50, "most instances to take logs from; the control plane and those that ail come first")
 	accessFlags(cmd, &access)
+	idleFlags(cmd, noEffect, "logs come without SSH", "private-key= ssh-user=")
+	idleFlags(cmd, noEffect, "the bundle always has nodes, pods and events", "k8s-resources")
 	return cmd
 }

@@ -18,18 +18,24 @@ func (a *app) getCommand() *cobra.Command {
 	with := func(show func(context.Context, *cluster.Cluster, format) error) func(context.Context, *cluster.Cluster) error {
 		return func(ctx context.Context, c *cluster.Cluster) error { return show(ctx, c, *output) }
 	}
-	cmd := a.onCluster("get", "Show objects, instances and history", with(a.getAll))
+	cmd := a.onAnyCluster("get", "Show objects, instances and history", with(a.getAll))
 	output = formatFlag(cmd.PersistentFlags(), asTable)
+	sshKeys := a.onAnyCluster("sshpublickeys", "Show the SSH public key", with(a.getSSHKeys))
+	sshKeys.Aliases = sshKeyAliases
+	assets := a.onCluster("assets", "Show the files that instances download", with(a.getAssets))
+	idleFlags(assets, refused, "copy the listed files to the mirror with your own tools", "copy")
+	clusters := &cobra.Command{
+		Use: "clusters [CLUSTER...]", Aliases: []string{"cluster"}, Short: "Show clusters, also those that kops keeps in the store",
+		RunE: func(cmd *cobra.Command, args []string) error { return a.getClusters(cmd.Context(), args, *output) },
+	}
+	idleFlags(clusters, refused, "no completed spec is stored; the manual lists the defaults", "full")
 	cmd.AddCommand(
-		a.onCluster("all", "Show a cluster and its instance groups", with(a.getAll)),
-		a.onCluster("instances", "Show instances, and why they are out of date", with(a.getInstances)),
-		a.onCluster("backups", "Show etcd's backups", with(a.getBackups)),
-		a.onCluster("revisions", "Show revisions", with(a.getRevisions)),
-		a.onCluster("rollouts", "Show rolls, and how they ended", with(a.getRollouts)),
-		&cobra.Command{
-			Use: "clusters [CLUSTER...]", Aliases: []string{"cluster"}, Short: "Show clusters",
-			RunE: func(cmd *cobra.Command, args []string) error { return a.getClusters(cmd.Context(), args, *output) },
-		},
+		clusters, sshKeys, assets, a.getKeypairsCommand(output), a.getSecretsCommand(),
+		a.onAnyCluster("all", "Show a cluster and its instance groups", with(a.getAll)),
+		a.onAnyCluster("instances", "Show instances, and why they are out of date", with(a.getInstances)),
+		a.onAnyCluster("backups", "Show etcd's backups", with(a.getBackups)),
+		a.onAnyCluster("revisions", "Show revisions", with(a.getRevisions)),
+		a.onAnyCluster("rollouts", "Show rolls, and how they ended", with(a.getRollouts)),
 		&cobra.Command{
 			Use: "instancegroups [NAME...]", Aliases: []string{"instancegroup", "ig"}, Short: "Show instance groups",
 			RunE: func(cmd *cobra.Command, args []string) error { return a.getGroups(cmd.Context(), args, *output) },
@@ -59,7 +65,7 @@ func (a *app) getClusters(ctx context.Context, names []string, f format) error {
 	}
 	byName := len(names) > 0
 	if !byName {
-		if names, err = s.Names(ctx); err != nil {
+		if names, err = cluster.Names(ctx, s); err != nil {
 			return err
 		}
 	}
@@ -68,11 +74,11 @@ func (a *app) getClusters(ctx context.Context, names []string, f format) error {
 	}
 	var clusters []*manifest.Cluster
 	for _, name := range names {
-		set, _, err := s.Manifest(ctx, name)
+		c, err := a.openIn(ctx, s, name)
 		if err != nil {
 			return err
 		}
-		clusters = append(clusters, set.Cluster)
+		clusters = append(clusters, c.Set.Cluster)
 	}
 	if f != asTable {
 		return a.printObjects(f, objectsOf(clusters), byName)
@@ -82,7 +88,7 @@ func (a *app) getClusters(ctx context.Context, names []string, f format) error {
 }
 
 func (a *app) getGroups(ctx context.Context, names []string, f format) error {
-	c, err := a.open(ctx, nil)
+	c, err := a.read(ctx, nil)
 	if err != nil {
 		return err
 	}

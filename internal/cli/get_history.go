@@ -15,7 +15,7 @@ import (
 )
 
 func (a *app) getBackups(ctx context.Context, c *cluster.Cluster, f format) error {
-	backups, err := c.Files.Backups(ctx)
+	backups, err := c.Backups(ctx)
 	if err != nil {
 		return err
 	}

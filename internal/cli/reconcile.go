@@ -34,6 +34,7 @@ func (a *app) reconcileCommand() *cobra.Command {
 	f.addPace(cmd)
 	f.addSelection(cmd)
 	a.waiveFlag(cmd)
+	downgradeFlag(cmd)
 	return cmd
 }
 

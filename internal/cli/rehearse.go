@@ -27,7 +27,7 @@ func (a *app) rehearseCommand() *cobra.Command {
 		set := sets[objects.ClusterNames()[0]]
 		return a.rehearse(ctx, set, set, version)
 	})
-	stored := a.onCluster("cluster", "Rehearse the way from what runs to the stored manifest", func(ctx context.Context, c *cluster.Cluster) error {
+	stored := a.onAnyCluster("cluster", "Rehearse the way from what runs to the stored manifest", func(ctx context.Context, c *cluster.Cluster) error {
 		running, err := c.Running(ctx)
 		if err != nil {
 			return err

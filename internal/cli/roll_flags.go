@@ -22,19 +22,6 @@ type rollFlags struct {
 	roles            []string
 }
 
-// The flags of kops's that a roll has no use for, and why.
-const (
-	noSleeping = "a roll waits for conditions, not for time; see --soak"
-	noIgnoring = "a roll never goes on past a failure"
-)
-
-var idleFlags = [][2]string{
-	{"control-plane-interval", noSleeping}, {"node-interval", noSleeping}, {"bastion-interval", noSleeping},
-	{"post-drain-delay", noSleeping}, {"validate-count", noSleeping},
-	{"fail-on-drain-error", noIgnoring}, {"fail-on-validate-error", noIgnoring},
-	{"admin", "a roll's own credential outlasts it"},
-}
-
 // addPace adds the flags that any roll takes.
 func (f *rollFlags) addPace(cmd *cobra.Command) {
 	f.cmd = cmd
@@ -47,13 +34,9 @@ func (f *rollFlags) addPace(cmd *cobra.Command) {
 	flags.Duration("soak", 0, "how long a new control plane, and then the canaries, must stay healthy (default 5s on local)")
 	flags.Duration("validation-timeout", 0, "longest wait for an instance to boot or join (default 2m on local)")
 	flags.Duration("drain-timeout", 0, "longest wait for a node to drain, after which the roll pauses (default 15m)")
-	for _, idle := range idleFlags {
-		flags.String(idle[0], "", "")
-		_ = flags.MarkHidden(idle[0])
-		if idle[1] != noSleeping {
-			flags.Lookup(idle[0]).NoOptDefVal = "true"
-		}
-	}
+	idleFlags(cmd, noEffect, "a roll waits for conditions, not for time; see --soak", "control-plane-interval= node-interval= bastion-interval= post-drain-delay= validate-count=")
+	idleFlags(cmd, noEffect, "a roll never goes on past a failure", "fail-on-drain-error fail-on-validate-error")
+	idleFlags(cmd, noEffect, "a roll's own credential outlasts it", "admin")
 }
 
 // addSelection adds the flags that say what to replace.
@@ -82,11 +65,6 @@ func (a *app) rollOptions(f *rollFlags) (cluster.RollOptions, error) {
 	for _, probe := range o.Probes {
 		if u, err := url.Parse(probe); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
 			errs = append(errs, fmt.Errorf("--probe %q is not an http or https URL", probe))
-		}
-	}
-	for _, idle := range idleFlags {
-		if flags.Changed(idle[0]) {
-			a.notef("--%s has no effect: %s", idle[0], idle[1])
 		}
 	}
 	if f.interactive {

@@ -8,15 +8,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
-	"github.com/prusik-k8s/prusik/internal/cluster"
 	"github.com/prusik-k8s/prusik/internal/finding"
-	"github.com/prusik-k8s/prusik/internal/store"
 )
 
 // The exit statuses beyond 0, for success, and 1, for anything that was refused or failed.
@@ -35,10 +32,10 @@ type exitError struct {
 
 // app is what all commands share.
 type app struct {
-	in          io.Reader
-	out, errOut io.Writer
-	state, name string
-	waive       []finding.Code
+	in                  io.Reader
+	out, errOut         io.Writer
+	state, name, config string
+	waive               []finding.Code
 	// shown holds the findings that have been printed.
 	shown map[string]bool
 }
@@ -55,10 +52,18 @@ func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.state, "state", "", "state store, file://DIR or s3://BUCKET (default $PRUSIK_STATE_STORE, $KOPS_STATE_STORE, or your state folder)")
 	flags.StringVar(&a.name, "name", os.Getenv("KOPS_CLUSTER_NAME"), "name of the cluster (default $KOPS_CLUSTER_NAME, or that of kubectl's context)")
-	flags.IntP("v", "v", 0, "accepted for kops's sake")
-	_ = flags.MarkHidden("v")
+	a.kopsGlobals(root)
+	create, toolbox := a.createCommand(), a.toolboxCommand()
+	create.AddCommand(a.createKeypairCommand(), a.createSecretCommand(), a.createSSHKeyCommand())
+	toolbox.AddCommand(
+		unsupported("instance-selector", "list the machine types in mixedInstancesPolicy"), unsupported("addons", "list the channel in spec.addons"),
+		unsupported("enroll", "every node is an instance of a group"), unsupported("clusterapi", "prusik has no use for Cluster API"),
+	)
+	asTyped := verb("rolling", "", verb("update", "Replace the instances that are out of date", a.rollCommand()))
+	helpers := verb("helpers", "", a.kubectlAuthCommand())
+	asTyped.Hidden, helpers.Hidden = true, true
 	root.AddCommand(
-		a.createCommand(), a.getCommand(), a.editCommand(), a.replaceCommand(), a.deleteCommand(),
+		create, asTyped, helpers, a.getCommand(), a.editCommand(), a.replaceCommand(), a.deleteCommand(),
 		verb("update", "Apply the manifest to the cloud, and stage what would change instances", a.updateCommand()),
 		verb("upgrade", "Raise the manifest's Kubernetes version", a.upgradeCommand()),
 		verb("rolling-update", "Replace the instances that are out of date", a.rollCommand()),
@@ -67,7 +72,13 @@ func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer
 		verb("restore", "Restore etcd from a backup", a.restoreCommand()),
 		verb("validate", "Check that a cluster is healthy", a.validateCommand()),
 		verb("doctor", "Find why a cluster is not healthy", a.doctorCommand()),
-		a.toolboxCommand(), a.checkCommand(), a.rehearseCommand(), a.logsCommand(),
+		verb("import", "Copy a cluster from kops's state store", a.importCommand()),
+		verb("cutover", "Start the workloads of a cluster that was restored from kops", a.cutoverCommand()),
+		verb("rotate", "Replace an authority, through guarded rolls", a.rotateCommand()),
+		verb("promote", "Make a keypair the one that signs", a.promoteCommand()),
+		verb("distrust", "Stop trusting keypairs", a.distrustCommand()),
+		verb("trust", "Trust keypairs again", a.trustCommand()),
+		toolbox, a.checkCommand(), a.rehearseCommand(), a.logsCommand(),
 		verb("export", "Export a kubeconfig", a.exportCommand()),
 		a.versionCommand(),
 	)
@@ -91,79 +102,6 @@ func verb(name, short string, nouns ...*cobra.Command) *cobra.Command {
 	}}
 	cmd.AddCommand(nouns...)
 	return cmd
-}
-
-// onCluster makes a command that takes the cluster's name as its one optional argument.
-func (a *app) onCluster(use, short string, run func(context.Context, *cluster.Cluster) error) *cobra.Command {
-	return &cobra.Command{Use: use + " [CLUSTER]", Short: short, Args: cobra.MaximumNArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
-		c, err := a.open(cmd.Context(), args)
-		if err != nil {
-			return err
-		}
-		return run(cmd.Context(), c)
-	}}
-}
-
-func (a *app) store(ctx context.Context) (*store.Store, error) {
-	url := cmp.Or(a.state, os.Getenv("PRUSIK_STATE_STORE"), os.Getenv("KOPS_STATE_STORE"))
-	if url == "" {
-		dir := os.Getenv("XDG_STATE_HOME")
-		if dir == "" {
-			home, err := os.UserHomeDir()
-			if err != nil {
-				return nil, fmt.Errorf("set --state or PRUSIK_STATE_STORE: %w", err)
-			}
-			dir = filepath.Join(home, ".local", "state")
-		}
-		url = "file://" + dir
-	}
-	return store.Open(ctx, url)
-}
-
-// givenName returns the cluster that the command line names, which may be none.
-func (a *app) givenName(args []string) (string, error) {
-	if len(args) == 0 {
-		return a.name, nil
-	}
-	if a.name != "" && a.name != args[0] {
-		return "", fmt.Errorf("the argument names cluster %s, but --name or KOPS_CLUSTER_NAME names %s", args[0], a.name)
-	}
-	return args[0], nil
-}
-
-// requiredName is for the commands that must never guess.
-func (a *app) requiredName(args []string) (string, error) {
-	name, err := a.givenName(args)
-	if err == nil && name == "" {
-		return "", errNoName
-	}
-	return name, err
-}
-
-var errNoName = errors.New("--name is required")
-
-// open opens the cluster that the command line names, or else the one that kubectl points at.
-func (a *app) open(ctx context.Context, args []string) (*cluster.Cluster, error) {
-	name, err := a.givenName(args)
-	if err != nil {
-		return nil, err
-	}
-	if name == "" {
-		if name = cluster.CurrentContext(); name == "" {
-			return nil, errNoName
-		}
-		fmt.Fprintf(a.errOut, "Using cluster from kubectl context: %s\n\n", name)
-	}
-	s, err := a.store(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return a.openIn(ctx, s, name)
-}
-
-func (a *app) openIn(ctx context.Context, s *store.Store, name string) (*cluster.Cluster, error) {
-	warn := func(line string) { fmt.Fprintln(a.errOut, line) }
-	return cluster.Open(ctx, s, name, cluster.Operator{Say: a.say, Warn: warn, Show: a.show, Waive: a.waive})
 }
 
 func (a *app) say(line string) { fmt.Fprintln(a.out, line) }

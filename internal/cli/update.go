@@ -43,7 +43,19 @@ func (a *app) updateCommand() *cobra.Command {
 	exportFlags(cmd, &f.export)
 	cmd.Flags().BoolVar(&f.kubeconfig, "create-kube-config", true, "add the cluster to the kubeconfig")
 	cmd.Flags().StringVar(&f.target, "target", "direct", "only direct is supported")
+	cmd.Flags().SetNormalizeFunc(oldSpellings)
+	idleFlags(cmd, refused, "an update is planned and applied whole", "phase= lifecycle-overrides=")
+	idleFlags(cmd, refused, "use `prusik create sshpublickey`", "ssh-public-key=")
+	idleFlags(cmd, noEffect, "an update replaces no instance; choose groups for the roll", "instance-group= instance-group-roles=")
+	idleFlags(cmd, noEffect, "what old instances need is removed when the roll has finished", "prune")
+	idleFlags(cmd, noEffect, "a roll keeps kubelets within skew", "ignore-kubelet-version-skew")
+	idleFlags(cmd, noEffect, "nothing is generated", "out=")
+	downgradeFlag(cmd)
 	return cmd
+}
+
+func downgradeFlag(cmd *cobra.Command) {
+	idleFlags(cmd, noEffect, "any prusik that reads the store's format may apply it", "allow-kops-downgrade")
 }
 
 func (a *app) update(ctx context.Context, c *cluster.Cluster, f updateFlags) error {

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
 )
 
@@ -8,14 +10,24 @@ import (
 var version = "0.0.0-dev"
 
 func (a *app) versionCommand() *cobra.Command {
-	var short bool
-	cmd := &cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs, Run: func(*cobra.Command, []string) {
-		if short {
-			a.say(version)
-		} else {
-			a.say("Client version: " + version)
+	var short, server bool
+	cmd := &cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		line := func(label, number string) {
+			if !short {
+				number = label + ": " + number
+			}
+			a.say(number)
 		}
+		if line("Client version", version); !server {
+			return nil
+		}
+		c, err := a.open(cmd.Context(), nil)
+		if err == nil {
+			line("Last applied server version", cmp.Or(c.State.AppliedBy, "none"))
+		}
+		return err
 	}}
 	cmd.Flags().BoolVar(&short, "short", false, "print the number alone")
+	cmd.Flags().BoolVar(&server, "server", false, "also print the version that last updated the cluster")
 	return cmd
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"os/user"
 	"time"
 
@@ -36,6 +37,8 @@ type Export struct {
 	// Admin is the lifetime of a new admin credential. With none, the context uses User, or the user it had.
 	Admin time.Duration
 	User  string
+	// Plugin has kubectl ask this program for a credential.
+	Plugin bool
 	// Internal names the API as instances do.
 	Internal bool
 }
@@ -90,7 +93,7 @@ func (c *Cluster) fill(ctx context.Context, config *api.Config, export Export) e
 	if err != nil {
 		return err
 	}
-	keys, err := c.Files.Keys().Read(ctx)
+	keys, err := c.operatorKeys(ctx)
 	if err != nil {
 		return err
 	}
@@ -108,50 +111,41 @@ func (c *Cluster) fill(ctx context.Context, config *api.Config, export Export) e
 	// Entries that exist keep what the user has added, such as a proxy or a namespace.
 	cluster, context := cmp.Or(config.Clusters[c.Name], api.NewCluster()), cmp.Or(config.Contexts[c.Name], api.NewContext())
 	cluster.Server, cluster.TLSServerName = server, apiName
-	cluster.CertificateAuthority, cluster.CertificateAuthorityData = "", []byte(keys.Kubernetes.Certificate)
+	cluster.CertificateAuthority, cluster.CertificateAuthorityData = "", []byte(keys.Kubernetes.Bundle)
 	context.Cluster, context.AuthInfo = c.Name, cmp.Or(export.User, context.AuthInfo, c.Name)
 	config.Clusters[c.Name], config.Contexts[c.Name], config.CurrentContext = cluster, context, c.Name
-	if export.Admin == 0 {
+	user := &api.AuthInfo{}
+	switch {
+	case export.Plugin:
+		user.Exec = &api.ExecConfig{
+			APIVersion: "client.authentication.k8s.io/v1beta1", InteractiveMode: api.NeverExecInteractiveMode,
+			Args: []string{"helpers", "kubectl-auth", "--cluster=" + c.Name, "--state=" + c.store.URL},
+		}
+		user.Exec.Command, err = os.Executable()
+	case export.Admin != 0:
+		var admin pki.Pair
+		admin, err = issueAdmin(keys, export.Admin)
+		user.ClientCertificateData, user.ClientKeyData = []byte(admin.Certificate), []byte(admin.Key)
+	default:
 		return nil
 	}
+	context.AuthInfo, config.AuthInfos[c.Name] = c.Name, user
+	return err
+}
+
+// AdminCredential issues one for the user who runs this program.
+func (c *Cluster) AdminCredential(ctx context.Context, lifetime time.Duration) (pki.Pair, error) {
+	keys, err := c.operatorKeys(ctx)
+	if err != nil {
+		return pki.Pair{}, err
+	}
+	return issueAdmin(keys, lifetime)
+}
+
+func issueAdmin(keys pki.Keys, lifetime time.Duration) (pki.Pair, error) {
 	name := "kubecfg"
 	if u, err := user.Current(); err == nil {
 		name += "-" + u.Username
 	}
-	admin, err := keys.Kubernetes.Issue(pki.Admin(name, export.Admin))
-	context.AuthInfo = c.Name
-	config.AuthInfos[c.Name] = &api.AuthInfo{ClientCertificateData: []byte(admin.Certificate), ClientKeyData: []byte(admin.Key)}
-	return err
-}
-
-// forgetKubeconfig removes a deleted cluster from the user's kubeconfig, if its entry trusts this authority.
-// A cluster of the same name in another store keeps its entry.
-func forgetKubeconfig(name, ca string) error {
-	paths := pathOptions("")
-	config, err := paths.GetStartingConfig()
-	if err != nil || config.Clusters[name] == nil || string(config.Clusters[name].CertificateAuthorityData) != ca {
-		return err
-	}
-	delete(config.Clusters, name)
-	delete(config.Contexts, name)
-	delete(config.AuthInfos, name)
-	if config.CurrentContext == name {
-		config.CurrentContext = ""
-	}
-	return clientcmd.ModifyConfig(paths, *config, true)
-}
-
-// CurrentContext returns the name of the cluster that kubectl points at, or "".
-func CurrentContext() string {
-	config, err := pathOptions("").GetStartingConfig()
-	if err != nil || config.Contexts[config.CurrentContext] == nil {
-		return ""
-	}
-	return config.Contexts[config.CurrentContext].Cluster
-}
-
-func pathOptions(file string) *clientcmd.PathOptions {
-	paths := clientcmd.NewDefaultPathOptions()
-	paths.LoadingRules.ExplicitPath = file
-	return paths
+	return keys.Kubernetes.Issue(pki.Admin(name, lifetime))
 }

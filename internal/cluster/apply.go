@@ -103,7 +103,7 @@ func (c *Cluster) apply(ctx context.Context, u *Update, waivers []finding.Waiver
 	if err := c.settle(ctx, u.proven, u.staged.Revision); err != nil {
 		return err
 	}
-	c.State.Waivers = finding.Merge(c.State.Waivers, waivers)
+	c.State.Waivers, c.State.AppliedBy = finding.Merge(c.State.Waivers, waivers), c.Version
 	if !c.State.Founded {
 		c.foundEtcd(u.proven, c.State.UID, "")
 	}

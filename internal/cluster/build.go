@@ -1,12 +1,11 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/prusik-k8s/prusik/internal/blob"
 	"github.com/prusik-k8s/prusik/internal/finding"
@@ -20,8 +19,12 @@ func (c *Cluster) build(ctx context.Context, set *manifest.Set, version release.
 	in := revision.Inputs{Version: version}
 	keys, err := c.Files.Keys().Read(ctx)
 	if err == nil {
-		in.Trust = keys.Trust()
-	} else if !errors.Is(err, blob.ErrNotFound) { // the preview of a new cluster needs no keys
+		in.Trust, err = keys.Trust()
+	}
+	if err != nil && !errors.Is(err, blob.ErrNotFound) { // the preview of a new cluster needs no keys
+		return revision.Bundle{}, err
+	}
+	if in.Secrets, err = c.Secrets(ctx); err != nil {
 		return revision.Bundle{}, err
 	}
 	if in.Machines, err = c.machines(ctx, set); err != nil {
@@ -61,21 +64,19 @@ func (c *Cluster) machines(ctx context.Context, set *manifest.Set) (map[string]r
 	})
 }
 
-// gather looks all the names up at once.
+// gather looks all the names up at once. The error is that of the first name that has one, however long each took.
 func gather[T any](names []string, lookUp func(name string) (T, error)) (map[string]T, error) {
-	var mu sync.Mutex
-	found := map[string]T{}
-	var lookUps errgroup.Group
-	for _, name := range names {
-		lookUps.Go(func() error {
-			value, err := lookUp(name)
-			mu.Lock()
-			defer mu.Unlock()
-			found[name] = value
-			return err
-		})
+	values, errs := make([]T, len(names)), make([]error, len(names))
+	var lookUps sync.WaitGroup
+	for n, name := range names {
+		lookUps.Go(func() { values[n], errs[n] = lookUp(name) })
 	}
-	return found, lookUps.Wait()
+	lookUps.Wait()
+	found := map[string]T{}
+	for n, name := range names {
+		found[name] = values[n]
+	}
+	return found, cmp.Or(errs...)
 }
 
 // holdAll returns wanted with every group as it runs in proven. A group that proven lacks has

@@ -59,6 +59,9 @@ func checkSet(ctx context.Context, cache *asset.Cache, set *manifest.Set, target
 
 // Check returns what updating and rolling would run into, at a version or with "" the manifest's, and what is wrong already.
 func (c *Cluster) Check(ctx context.Context, access Access, version string) (finding.List, error) {
+	if c.kops != nil {
+		return c.checkKops(ctx, version)
+	}
 	found := check.Mistakes(c.Set.ValidateComplete())
 	target, err := release.Parse(cmp.Or(version, c.Set.Cluster.Spec.KubernetesVersion))
 	if found != nil || err != nil {

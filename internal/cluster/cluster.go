@@ -12,6 +12,7 @@ import (
 	"github.com/prusik-k8s/prusik/internal/asset"
 	"github.com/prusik-k8s/prusik/internal/blob"
 	"github.com/prusik-k8s/prusik/internal/finding"
+	"github.com/prusik-k8s/prusik/internal/kops"
 	"github.com/prusik-k8s/prusik/internal/manifest"
 	"github.com/prusik-k8s/prusik/internal/provider"
 	"github.com/prusik-k8s/prusik/internal/provider/aws"
@@ -28,6 +29,8 @@ type Operator struct {
 	Show func(finding.List)
 	// Waive holds the codes of the findings that are not to stop them.
 	Waive []finding.Code
+	// Version is that of the operator's prusik.
+	Version string
 }
 
 // Cluster is one cluster of a state store.
@@ -39,7 +42,9 @@ type Cluster struct {
 	Files store.Cluster
 	Operator
 
-	store           *store.Store
+	store *store.Store
+	// kops is set if the manifest is that of a cluster which kops runs.
+	kops            *kops.Cluster
 	manifestVersion blob.Version
 	cache           *asset.Cache
 	// known is the provider, which was made for knownUID.
@@ -51,10 +56,14 @@ type Cluster struct {
 	writer *store.Writer
 }
 
-// Open reads a cluster's manifest and state.
+// Open reads a cluster's manifest and state, or else the manifest that kops has under that name. See Ours.
 func Open(ctx context.Context, s *store.Store, name string, operator Operator) (*Cluster, error) {
 	c := &Cluster{Name: name, Files: s.Cluster(name), Operator: operator, store: s, checked: map[string]finding.List{}}
-	if err := c.readManifest(ctx); err != nil {
+	err := c.readManifest(ctx)
+	if errors.Is(err, blob.ErrNotFound) {
+		err = c.readKops(ctx, err)
+	}
+	if err != nil {
 		return nil, err
 	}
 	state, err := c.Files.State().Read(ctx)
@@ -133,6 +142,9 @@ func (c *Cluster) local() bool { return c.Set.Cluster.Spec.CloudProvider == mani
 
 // cloud returns the provider of a cluster that has been applied.
 func (c *Cluster) cloud(ctx context.Context) (provider.Provider, error) {
+	if err := c.Ours(); err != nil {
+		return nil, err
+	}
 	if !c.State.Founded {
 		return nil, fmt.Errorf("cluster %s does not exist in its cloud yet: run `prusik update cluster %[1]s --yes`", c.Name)
 	}

@@ -59,7 +59,7 @@ func (c *Cluster) Delete(ctx context.Context, unregister bool, planned func(*pla
 		if err := c.store.Delete(ctx, c.Name); err != nil || !c.Applied() || unregister {
 			return err
 		}
-		if err := forgetKubeconfig(c.Name, c.writer.Keys.Kubernetes.Certificate); err != nil {
+		if err := forgetKubeconfig(c.Name, c.writer.Keys); err != nil {
 			c.sayf("The kubeconfig still names the cluster: %v", err)
 		}
 		return nil

@@ -82,11 +82,11 @@ func (c *Cluster) examiner(ctx context.Context, access Access) (*examiner, error
 	if e.cloud, err = c.cloud(ctx); err != nil {
 		return nil, err
 	}
-	keys, err := c.Files.Keys().Read(ctx)
+	keys, err := c.operatorKeys(ctx)
 	if err != nil {
 		return nil, err
 	}
-	e.ca, e.authorities = keys.Kubernetes.Certificate, keys.Expiries()
+	e.ca, e.authorities = keys.Kubernetes.Bundle, keys.Expiries()
 	e.client, err = c.client(ctx, access)
 	return e, err
 }
@@ -111,7 +111,7 @@ func (e *examiner) observe(ctx context.Context) (doctor.Observation, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	var o doctor.Observation
-	if e.askNodes(ctx, &o); o.Nodes != nil {
+	if e.askNodes(ctx, &o); o.Nodes != nil && !e.State.Orders.Held {
 		if err := e.client.EachPod(ctx, func(pod *v1.Pod) { o.Pods = append(o.Pods, ailingPod(pod)...) }); err != nil {
 			return o, fmt.Errorf("error listing pods: %w", err)
 		}
@@ -139,6 +139,7 @@ func (e *examiner) askAgents(ctx context.Context, o *doctor.Observation) (err er
 	if o.Fleet, err = e.cloud.List(ctx); err != nil {
 		return err
 	}
+	o.Held = e.State.Orders.Held
 	o.Now, o.Youth, o.Authorities = time.Now(), e.cloud.Pace().Timeout/2, e.authorities
 	o.Reports, err = e.Files.Reports(ctx, o.Members())
 	return err

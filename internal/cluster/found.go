@@ -19,15 +19,10 @@ func (c *Cluster) makeIdentity(ctx context.Context) error {
 		return nil
 	}
 	c.State.UID = randomID()
-	keys, err := pki.NewKeys()
-	if err != nil {
-		return err
-	}
-	if err := c.Files.Keys().Create(ctx, keys); err != nil {
-		return err
-	}
-	c.writer.Keys, err = c.Files.Keys().Read(ctx)
-	return err
+	return c.ChangeKeys(ctx, func(ring *pki.Keyring) error {
+		c.writer.Keys = *ring
+		return nil
+	})
 }
 
 // foundEtcd orders new etcd clusters, with a member on a new volume for each control-plane group.

@@ -38,6 +38,9 @@ func (c *Cluster) PlanRoll(ctx context.Context, o RollOptions) (*RollPlan, error
 	if c.State.Restore != nil || open != nil && o.Instance != "" && !slices.Contains(open.Goal.Forced, o.Instance) {
 		return nil, c.idle()
 	}
+	if c.State.Orders.Held && !o.CloudOnly {
+		return nil, fmt.Errorf("no node can be proven while workloads are held: run `prusik cutover cluster %s --yes` first, or add --cloudonly", c.Name)
+	}
 	access := &o.Access
 	if o.CloudOnly || open != nil { // a roll must resume with the API down
 		access = nil

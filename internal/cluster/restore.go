@@ -14,6 +14,7 @@ import (
 	"github.com/prusik-k8s/prusik/internal/control"
 	"github.com/prusik-k8s/prusik/internal/fleet"
 	"github.com/prusik-k8s/prusik/internal/provider"
+	"github.com/prusik-k8s/prusik/internal/release"
 	"github.com/prusik-k8s/prusik/internal/revision"
 	"github.com/prusik-k8s/prusik/internal/rollout"
 	"github.com/prusik-k8s/prusik/internal/store"
@@ -48,9 +49,20 @@ func (c *Cluster) PlanRestore(ctx context.Context, id string) (Restore, error) {
 		fmt.Sprintf("Replace every control-plane instance and restore etcd as of %s. Later writes are lost.", backup.Taken.UTC().Format(time.RFC3339)),
 		"Workers that joined after the backup are replaced without a drain.",
 	}}
-	then, thenErr := c.Files.Revision(backup.Revision).Read(ctx)
-	p.target, _, err = c.revisions(ctx)
-	if err := errors.Join(err, thenErr); err != nil {
+	if p.target, _, err = c.revisions(ctx); err != nil {
+		return Restore{}, err
+	}
+	if p.held() {
+		p.Lines = append(p.Lines, "Workloads and cloud controllers are held until `prusik cutover cluster`, so the original cluster is not disturbed.")
+	}
+	if backup.Imported {
+		if wrote, _ := release.MinorOf(backup.KubernetesVersion); wrote.Minor != p.target.Version.Minor {
+			return Restore{}, fmt.Errorf("backup %s was written by Kubernetes %s and the cluster runs %s: restore it on its own minor, and upgrade afterwards", id, backup.KubernetesVersion, p.target.Version)
+		}
+		return p, nil
+	}
+	then, err := c.Files.Revision(backup.Revision).Read(ctx)
+	if err != nil {
 		return Restore{}, err
 	}
 	if then.Version.Minor != p.target.Version.Minor {
@@ -60,6 +72,8 @@ func (c *Cluster) PlanRestore(ctx context.Context, id string) (Restore, error) {
 	}
 	return p, err
 }
+
+func (p Restore) held() bool { return p.Backup.Imported || p.Backup.Held }
 
 // checkSnapshot reads a snapshot to its end, where gzip has its checksum.
 func (c *Cluster) checkSnapshot(ctx context.Context, id string) error {
@@ -94,6 +108,11 @@ func (c *Cluster) Restore(ctx context.Context, p Restore, access Access) error {
 		return err
 	}
 	c.Say("The control plane serves the restored data.")
+	if p.held() {
+		if err := c.dropKopsAddons(ctx, access); err != nil {
+			return fmt.Errorf("removing kops's add-ons: %w; run this command again to go on", err)
+		}
+	}
 	if err := c.reconcileWorkers(ctx, cloud, access); err != nil {
 		return err
 	}
@@ -142,7 +161,7 @@ func (c *Cluster) beginRestore(ctx context.Context, cloud provider.Provider, p R
 	// No earlier roll can be taken back across a restore. Old agents find no duty in these orders, and stop.
 	c.State.Restore, c.State.Roll = restore, nil
 	c.foundEtcd(p.target, randomID(), p.Backup.ID)
-	c.State.Orders.Watched = true
+	c.State.Orders.Watched, c.State.Orders.Held = true, p.held()
 	if proven.Version.Minor != p.target.Version.Minor {
 		return c.unstage(ctx)
 	}

@@ -160,6 +160,9 @@ func checkChange(ctx context.Context, cloud provider.Provider, nodes nodes, prov
 		}
 	}
 	var found finding.List
+	if err := checkKeys(ctx, nodes, proven, next); err != nil {
+		found = append(found, finding.KeypairUnsafe.Of("keypairs", "%v", err))
+	}
 	compared := false
 	for _, old := range proven.Groups {
 		switch g, kept := next.Group(old.Name); {

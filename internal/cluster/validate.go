@@ -121,7 +121,7 @@ func (v *Validation) checkInstances(o doctor.Observation) {
 		case node == nil:
 			v.fail("Machine", i.ID, "machine %q has not yet joined cluster%s", i.ID, why)
 			continue
-		case !kube.NodeUsable(node):
+		case !kube.NodeUsable(node) && !o.Held: // that may take pods, which are held
 			v.fail("Node", i.ID, "node %q of role %q is not ready%s", i.ID, role, why)
 		case i.ControlPlane && !o.Reports[i.ID].API.Serving:
 			v.fail("Node", i.ID, "control-plane node %q does not serve the API%s", i.ID, why)

@@ -63,6 +63,8 @@ type Orders struct {
 	Snapshot string `json:"snapshot,omitempty"`
 	// Joining lists the staged instances that may join. They do so tainted as unproven.
 	Joining []string `json:"joining,omitempty"`
+	// Held keeps the scheduler and most controllers from running, so that restored workloads do not start.
+	Held bool `json:"held,omitempty"`
 	// Watched asks for frequent reports, because an operator is waiting on them.
 	Watched bool `json:"watched,omitempty"`
 }

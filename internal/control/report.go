@@ -89,8 +89,12 @@ type Backup struct {
 	EtcdVersion       string    `json:"etcdVersion"`
 	// Revision names the cluster's proven revision at the time.
 	Revision string `json:"revision"`
-	Keys     int    `json:"keys"`
-	Bytes    int64  `json:"bytes"`
+	// Imported says that kops ran the cluster that the data is from. Such a backup has no Revision.
+	Imported bool `json:"imported,omitempty"`
+	// Held says that the data's workloads had not been started here yet.
+	Held  bool  `json:"held,omitempty"`
+	Keys  int   `json:"keys"`
+	Bytes int64 `json:"bytes"`
 }
 
 // BackupTimeLayout starts every backup's ID, so that IDs sort by age.

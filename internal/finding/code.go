@@ -16,6 +16,7 @@ const (
 	Downgrade          Code = "downgrade"
 	ImmutableChanged   Code = "immutable-changed"
 	EtcdVersionSkew    Code = "etcd-version-skew"
+	KeypairUnsafe      Code = "keypair-unsafe"
 	IssuerChanged      Code = "token-issuer-changed"
 	VersionSkew        Code = "version-skew"
 	FlagRejected       Code = "flag-rejected"
@@ -66,6 +67,7 @@ const (
 	ClusterDNSDown      Code = "cluster-dns-down"
 	JobFailing          Code = "agent-job-failing"
 	Starting            Code = "instance-starting"
+	WorkloadsHeld       Code = "workloads-held"
 	RollOpen            Code = "roll-open"
 )
 

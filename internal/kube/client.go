@@ -15,6 +15,8 @@ import (
 	discoveryv1 "k8s.io/client-go/kubernetes/typed/discovery/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
+
+	"github.com/prusik-k8s/prusik/internal/trace"
 )
 
 // Client is the few API groups that prusik uses, on one connection.
@@ -34,6 +36,7 @@ func New(config *rest.Config) (*Client, error) {
 	config.QPS = -1 // callers bound their own concurrency, and the server has its priorities
 	config.WarningHandlerWithContext = rest.NoWarnings{}
 	config.UserAgent = "prusik"
+	config.Wrap(trace.Kubernetes)
 	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeProtobuf, runtime.ContentTypeProtobuf+","+runtime.ContentTypeJSON
 	shared, err := rest.HTTPClientFor(config)
 	if err != nil {

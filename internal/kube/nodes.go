@@ -76,8 +76,12 @@ func hasTaint(node *v1.Node, key string) bool {
 	return slices.ContainsFunc(node.Spec.Taints, func(t v1.Taint) bool { return t.Key == key })
 }
 
-// DeletePodsOn removes the pods of a node whose instance has gone.
-func (c *Client) DeletePodsOn(ctx context.Context, node string) error {
+// DeleteNode removes a Node whose instance has gone, and its pods. Kubernetes would take
+// a minute to notice those, and pods of a StatefulSet would wait that long.
+func (c *Client) DeleteNode(ctx context.Context, node string) error {
+	if err := ignoreNotFound(c.Core.Nodes().Delete(ctx, node, metav1.DeleteOptions{})); err != nil {
+		return err
+	}
 	pods, err := c.Core.Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node})
 	if err != nil {
 		return err

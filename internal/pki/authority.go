@@ -36,7 +36,11 @@ func (p Pair) TLS() (tls.Certificate, error) {
 }
 
 // Authority signs certificates.
-type Authority struct{ Pair }
+type Authority struct {
+	Pair
+	// Bundle holds the certificates of all its generations that are trusted, and Cross is that of Keypair.
+	Bundle, Cross string
+}
 
 // Subject says whom a certificate is for, and how it may be used.
 type Subject struct {
@@ -54,18 +58,6 @@ func Admin(name string, lifetime time.Duration) Subject {
 	return Subject{Name: name, Groups: []string{"system:masters"}, Client: true, Lifetime: lifetime}
 }
 
-func newAuthority(name string) (Authority, error) {
-	key, err := NewKey()
-	if err != nil {
-		return Authority{}, err
-	}
-	template := newTemplate(Subject{Name: name, Lifetime: authorityLifetime})
-	template.IsCA = true
-	template.KeyUsage |= x509.KeyUsageCertSign
-	der, err := x509.CreateCertificate(rand.Reader, template, template, key.signer.Public(), key.signer)
-	return Authority{Pair{Certificate: encode("CERTIFICATE", der), Key: key.PEM}}, err
-}
-
 // Issue makes a new key and its certificate.
 func (a Authority) Issue(s Subject) (Pair, error) {
 	key, err := NewKey()
@@ -76,7 +68,7 @@ func (a Authority) Issue(s Subject) (Pair, error) {
 	return Pair{Certificate: certificate, Key: key.PEM}, err
 }
 
-// Sign certifies somebody else's public key, given in PKIX form.
+// Sign certifies somebody else's public key, given in PKIX form. A server's certificate comes with its chain.
 func (a Authority) Sign(s Subject, publicKey []byte) (string, error) {
 	public, err := x509.ParsePKIXPublicKey(publicKey)
 	if err != nil {
@@ -89,6 +81,9 @@ func (a Authority) Sign(s Subject, publicKey []byte) (string, error) {
 	der, err := x509.CreateCertificate(rand.Reader, newTemplate(s), signer.Leaf, public, signer.PrivateKey)
 	if err != nil {
 		return "", fmt.Errorf("signing the certificate of %s: %w", s.Name, err)
+	}
+	if len(s.Hosts) > 0 && !s.Client {
+		return encode("CERTIFICATE", der) + a.Cross, nil
 	}
 	return encode("CERTIFICATE", der), nil
 }

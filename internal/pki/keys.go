@@ -2,84 +2,58 @@ package pki
 
 import (
 	"crypto/ed25519"
-	"crypto/rand"
-	"crypto/rsa"
 	"crypto/x509"
-	"encoding/base64"
-	"encoding/hex"
 	"encoding/pem"
-	"errors"
 	"time"
 )
 
-// Keys are a cluster's secrets. Only operators and control-plane instances can read them.
+// Keys are what one revision uses of a Keyring.
 type Keys struct {
-	Kubernetes Authority `json:"kubernetes"`
+	Kubernetes Authority
 	// Etcd is an authority of its own, so that no Kubernetes credential opens etcd.
-	Etcd       Authority `json:"etcd"`
-	FrontProxy Authority `json:"frontProxy"`
-	// ServiceAccount signs tokens. It is RSA, which every consumer of OIDC accepts.
-	ServiceAccount string             `json:"serviceAccount"`
-	Gossip         []byte             `json:"gossip"`
-	Orders         ed25519.PrivateKey `json:"orders"`
+	Etcd       Authority
+	FrontProxy Authority
+	// ServiceAccount signs tokens. Its certificates only carry the public keys.
+	ServiceAccount Authority
+	Gossip         []byte
 }
 
-// Trust is the public part of Keys, which every instance starts with.
+// Trust is what an instance starts with. It holds no secret.
 type Trust struct {
+	// CA holds every certificate of the cluster's authority that is trusted.
 	CA     string            `json:"ca"`
 	Orders ed25519.PublicKey `json:"orders"`
+	Keys   Choices           `json:"keys"`
 }
 
-// NewKeys makes the keys of a new cluster.
-func NewKeys() (Keys, error) {
-	var k Keys
-	var errs [5]error
-	k.Kubernetes, errs[0] = newAuthority("kubernetes-ca")
-	k.Etcd, errs[1] = newAuthority("etcd-ca")
-	k.FrontProxy, errs[2] = newAuthority("apiserver-aggregator-ca")
-	k.ServiceAccount, errs[3] = newTokenKey()
-	_, k.Orders, errs[4] = ed25519.GenerateKey(rand.Reader)
-	k.Gossip = make([]byte, 32)
-	rand.Read(k.Gossip)
-	return k, errors.Join(errs[:]...)
-}
-
-// Trust returns the public part.
-func (k Keys) Trust() Trust {
-	return Trust{CA: k.Kubernetes.Certificate, Orders: k.Orders.Public().(ed25519.PublicKey)}
+// ForWorkers leaves out what need not replace a worker. A new signer does: the node's
+// certificates and its pods' tokens must be the new one's before the old one is distrusted.
+func (t Trust) ForWorkers() Trust {
+	t.Keys = Choices{KubernetesCA: t.Keys[KubernetesCA], ServiceAccount: {Primary: t.Keys[ServiceAccount].Primary}}
+	return t
 }
 
 // Expiries returns when each authority ends.
 func (k Keys) Expiries() map[string]time.Time {
 	return map[string]time.Time{
-		"kubernetes": Expiry(k.Kubernetes.Certificate), "etcd": Expiry(k.Etcd.Certificate), "front-proxy": Expiry(k.FrontProxy.Certificate),
+		KubernetesCA: Expiry(k.Kubernetes.Certificate), EtcdCA: Expiry(k.Etcd.Certificate), FrontProxyCA: Expiry(k.FrontProxy.Certificate),
 	}
 }
 
 // Expiry returns when a PEM certificate ends, or the zero time if the text holds none.
 func Expiry(certificate string) time.Time {
-	if block, _ := pem.Decode([]byte(certificate)); block != nil {
-		if parsed, err := x509.ParseCertificate(block.Bytes); err == nil {
-			return parsed.NotAfter
-		}
+	if parsed := Parse(certificate); parsed != nil {
+		return parsed.NotAfter
 	}
 	return time.Time{}
 }
 
-// Secrets returns every private part, in each form that a log might show it in.
-func (k Keys) Secrets() []string {
-	secrets := []string{k.Kubernetes.Key, k.Etcd.Key, k.FrontProxy.Key, k.ServiceAccount}
-	for _, key := range [][]byte{k.Gossip, k.Orders} {
-		secrets = append(secrets, base64.StdEncoding.EncodeToString(key), hex.EncodeToString(key))
+// Parse returns the first certificate of a PEM text, or nil.
+func Parse(certificate string) *x509.Certificate {
+	block, _ := pem.Decode([]byte(certificate))
+	if block == nil {
+		return nil
 	}
-	return secrets
-}
-
-func newTokenKey() (string, error) {
-	signer, err := rsa.GenerateKey(rand.Reader, 2048)
-	if err != nil {
-		return "", err
-	}
-	key, err := keyOf(signer)
-	return key.PEM, err
+	parsed, _ := x509.ParseCertificate(block.Bytes)
+	return parsed
 }

@@ -60,7 +60,7 @@ func Build(set *manifest.Set, in Inputs) (Bundle, error) {
 		return Bundle{}, fmt.Errorf("rendering the add-ons: %w", err)
 	}
 	b := Bundle{Nodes: map[string]Node{}, Addons: Addons{Objects: objects + in.Addons}}
-	b.Revision = Revision{Version: in.Version, Addons: b.Addons.ID(), Manifest: string(set.Marshal())}
+	b.Revision = Revision{Version: in.Version, Addons: b.Addons.ID(), Keys: in.Trust.Keys, Manifest: string(set.Marshal())}
 	for _, g := range set.Groups {
 		node, err := buildNode(spec, cluster, g, in)
 		if err != nil {
@@ -118,6 +118,8 @@ func buildNode(spec manifest.ClusterSpec, cluster Cluster, g *manifest.InstanceG
 	if g.Spec.Role == manifest.RoleControlPlane {
 		node.ControlPlane = b.controlPlane(cluster)
 		kubelet = []manifest.Flags{b.reservation(), spec.Kubelet, spec.MasterKubelet, g.Spec.Kubelet}
+	} else {
+		node.Cluster.Trust = cluster.Trust.ForWorkers()
 	}
 	node.Kubernetes = b.kubernetes(cluster, kubelet)
 	var err error

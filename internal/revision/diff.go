@@ -20,7 +20,7 @@ func Diff(old, next Node) []string {
 		}
 	}
 	if len(lines) == 0 && old.ID() != next.ID() {
-		lines = append(lines, "Kubernetes binaries, kubelet settings or keys changed")
+		lines = append(lines, "Kubernetes binaries or kubelet settings changed")
 	}
 	return lines
 }
@@ -47,6 +47,9 @@ func (n Node) facts() map[string]string {
 	}
 	maps.Copy(facts, n.Machine.EC2.facts())
 	maps.Copy(facts, n.Custom.facts())
+	for name, choice := range n.Cluster.Trust.Keys {
+		facts["primary of "+name], facts["trusted of "+name] = choice.Primary, strings.Join(choice.Trusted, ",")
+	}
 	for _, part := range n.UserData {
 		facts["user data "+part.Name] = hash(part)[:8]
 	}

@@ -11,6 +11,9 @@ import (
 	"github.com/prusik-k8s/prusik/internal/release"
 )
 
+// Audience is that of the cluster's tokens. Its odd order is kops's, which tokens from before carry.
+const Audience = "kubernetes.svc.default"
+
 // Args returns the command line, with the flags that only the instance knows given as name=value.
 func (p Program) Args(instanceFlags ...string) []string {
 	flags := maps.Clone(p.Flags)
@@ -85,7 +88,7 @@ func apiServerRecipe(v release.Version, c Cluster, rbac bool) recipe {
 		defaults: map[string]string{
 			"allow-privileged":                   "true",
 			"anonymous-auth":                     "false",
-			"api-audiences":                      "kubernetes.svc.default",
+			"api-audiences":                      Audience,
 			"authorization-mode":                 "Node,RBAC",
 			"enable-aggregator-routing":          "true",
 			"kubelet-certificate-authority":      CAFile,
@@ -95,7 +98,7 @@ func apiServerRecipe(v release.Version, c Cluster, rbac bool) recipe {
 			"requestheader-group-headers":        "X-Remote-Group",
 			"requestheader-username-headers":     "X-Remote-User",
 			"service-account-issuer":             "https://" + c.APIName,
-			"service-account-key-file":           ServiceAccountFile,
+			"service-account-key-file":           TokenKeysFile,
 			"service-account-signing-key-file":   ServiceAccountFile,
 		},
 	}
@@ -154,7 +157,7 @@ func controllersRecipe(v release.Version, c Cluster) recipe {
 	})
 	maps.Copy(r.defaults, map[string]string{
 		"cluster-name":                     c.Name,
-		"cluster-signing-cert-file":        CAFile,
+		"cluster-signing-cert-file":        SigningCAFile,
 		"cluster-signing-key-file":         CAKeyFile,
 		"configure-cloud-routes":           "false",
 		"service-account-private-key-file": ServiceAccountFile,

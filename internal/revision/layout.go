@@ -29,6 +29,8 @@ const (
 	ContainerdSocket       = "/run/containerd/containerd.sock"
 
 	CAKeyFile          = ConfigDir + "/ca.key"
+	SigningCAFile      = ConfigDir + "/signing-ca.crt"
+	TokenKeysFile      = ConfigDir + "/service-account.crt"
 	APIServerFile      = ConfigDir + "/apiserver.pem"
 	KubeletAPIFile     = ConfigDir + "/kubelet-api.pem"
 	ServiceAccountFile = ConfigDir + "/service-account.key"

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/prusik-k8s/prusik/internal/manifest"
+	"github.com/prusik-k8s/prusik/internal/pki"
 	"github.com/prusik-k8s/prusik/internal/release"
 )
 
@@ -19,6 +20,8 @@ type Revision struct {
 	Groups  []Group         `json:"groups"`
 	// Addons names the Addons.
 	Addons string `json:"addons"`
+	// Keys repeats the control plane's choice of keypairs.
+	Keys pki.Choices `json:"keys"`
 	// Manifest is the text that a rollback to this revision restores.
 	Manifest string `json:"manifest"`
 }
@@ -60,7 +63,7 @@ func (r Revision) Group(name string) (Group, bool) {
 }
 
 // Holding returns r with the groups that hold selects kept as they run in proven.
-// The add-ons and the cluster's version go with the control plane.
+// The add-ons, the keys and the cluster's version go with the control plane.
 func (r Revision) Holding(proven Revision, hold func(Group) bool) Revision {
 	mixed := r
 	mixed.Groups = slices.Clone(r.Groups)
@@ -71,7 +74,7 @@ func (r Revision) Holding(proven Revision, hold func(Group) bool) Revision {
 		}
 		mixed.Groups[i].Node, mixed.Groups[i].Version = old.Node, old.Version
 		if g.ControlPlane {
-			mixed.Version, mixed.Addons = proven.Version, proven.Addons
+			mixed.Version, mixed.Addons, mixed.Keys = proven.Version, proven.Addons, proven.Keys
 		}
 	}
 	if mixed.ID() != r.ID() {

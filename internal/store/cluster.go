@@ -40,6 +40,8 @@ type State struct {
 	// Proven is what groups launch by themselves. Staged is what the next roll is to reach.
 	Proven string `json:"proven"`
 	Staged string `json:"staged"`
+	// AppliedBy is the version of the prusik that last ran an update.
+	AppliedBy string `json:"appliedBy,omitempty"`
 	// Founded says that the first etcd volumes were made, after which none is ever made empty again.
 	Founded bool           `json:"founded,omitempty"`
 	Orders  control.Orders `json:"orders"`
@@ -80,8 +82,13 @@ func (s State) Rolling() *rollout.Journal {
 // State is absent until the cluster is first applied.
 func (c Cluster) State() Doc[State] { return Doc[State]{c.Bucket, stateKey} }
 
-// Keys are written once.
-func (c Cluster) Keys() Doc[pki.Keys] { return Doc[pki.Keys]{c.Bucket, "keys.json"} }
+// Keys only ever gain keypairs.
+func (c Cluster) Keys() Doc[pki.Keyring] { return Doc[pki.Keyring]{c.Bucket, "keys.json"} }
+
+// Secrets are the user's, by name.
+func (c Cluster) Secrets() Doc[map[string][]byte] {
+	return Doc[map[string][]byte]{c.Bucket, "secrets.json"}
+}
 
 // Orders are those of State, as agents read them.
 func (c Cluster) Orders() Doc[control.Signed] { return Doc[control.Signed]{c.Bucket, ordersKey} }

@@ -28,7 +28,9 @@ const (
 // Store is a state store.
 type Store struct {
 	// URL is the store's location, in a form that any process can open.
-	URL    string
+	URL string
+	// Root is all of the location, where kops has its files. It is only read.
+	Root   blob.Tree
 	bucket blob.Bucket
 }
 
@@ -45,14 +47,14 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.URL, s.bucket = "file://"+dir, blob.OpenDir(filepath.Join(dir, ownPrefix))
+		s.URL, s.Root, s.bucket = "file://"+dir, blob.OpenDir(dir), blob.OpenDir(filepath.Join(dir, ownPrefix))
 	case scheme == "s3" && location != "":
-		name, prefix, _ := strings.Cut(location+"/"+ownPrefix, "/")
+		name, prefix, _ := strings.Cut(location+"/", "/")
 		bucket, err := s3.Open(ctx, name, prefix)
 		if err != nil {
 			return nil, fmt.Errorf("opening state store %s: %w", url, err)
 		}
-		s.bucket = bucket
+		s.Root, s.bucket = bucket, blob.Prefixed(bucket, ownPrefix)
 	default:
 		return nil, fmt.Errorf("state store %q is neither file://DIR nor s3://BUCKET[/PREFIX]", url)
 	}

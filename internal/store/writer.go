@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"crypto/ed25519"
 	"errors"
 	"reflect"
 	"time"
@@ -18,7 +19,7 @@ type Writer struct {
 	// State is the caller's to change and then Save. Its UID is empty before the first apply.
 	State State
 	// Keys must be set before a new cluster's state is first saved.
-	Keys pki.Keys
+	Keys pki.Keyring
 
 	cluster       Cluster
 	lease         *lease
@@ -104,7 +105,7 @@ func (w *Writer) publish(ctx context.Context) error {
 		return err
 	}
 	epochOf := func(s control.Signed) uint64 {
-		orders, _ := s.Accept(w.Keys.Trust().Orders, control.Orders{}) // forged orders have epoch 0, and are overwritten
+		orders, _ := s.Accept(w.Keys.Orders.Public().(ed25519.PublicKey), control.Orders{}) // forged orders have epoch 0, and are overwritten
 		return orders.Epoch
 	}
 	if err := putFenced(ctx, w.cluster.Orders(), signed, &w.ordersVersion, w.epoch, epochOf); err != nil {

@@ -19,7 +19,6 @@ import (
 	"github.com/prusik-k8s/prusik/internal/blob"
 	"github.com/prusik-k8s/prusik/internal/fleet"
 	"github.com/prusik-k8s/prusik/internal/manifest"
-	"github.com/prusik-k8s/prusik/internal/pki"
 	"github.com/prusik-k8s/prusik/internal/rollout"
 )
 
@@ -80,7 +79,7 @@ func applied(t *testing.T) (Cluster, *Writer, *link) {
 	}
 	t.Cleanup(func() { w.Unlock(context.Background()) })
 	w.State.UID = "uid"
-	w.Keys, _ = pki.NewKeys()
+	_ = w.Keys.Complete()
 	if err := errors.Join(shared.Keys().Create(t.Context(), w.Keys), w.Save(t.Context())); err != nil {
 		t.Fatal(err)
 	}

@@ -214,10 +214,11 @@ func TestCheck(t *testing.T) {
 	c.run("certificates", func(c *cluster) {
 		keys := must(c.files.Keys().Read(c.Context()))
 		defer func() { must(c.files.Keys().Put(c.Context(), keys, blob.Any)) }()
-		ending := keys
-		ending.FrontProxy.Pair = must(keys.FrontProxy.Issue(pki.Subject{Name: "front-proxy", Lifetime: time.Hour}))
+		ending := must(c.files.Keys().Read(c.Context()))
+		pair := &ending.Sets[pki.FrontProxyCA].Pairs[0].Pair
+		*pair = must(pki.Authority{Pair: *pair}.Issue(pki.Subject{Name: "ending", Lifetime: time.Hour}))
 		must(c.files.Keys().Put(c.Context(), ending, blob.Any))
-		c.finds(checkNow, finding.Error, finding.CertificateExpiring, "front-proxy")
+		c.finds(checkNow, finding.Error, finding.CertificateExpiring, pki.FrontProxyCA)
 		c.wantText(c.exits(exitFailed, "validate cluster"), "certificate-expiring")
 	})
 	// It comes last, since the API server never forgets the call.

@@ -56,6 +56,14 @@ func create(t *testing.T, shape harness.Shape) *cluster {
 
 func register(t *testing.T, name, manifest, storeURL string) *cluster {
 	t.Helper()
+	c := sandbox(t, name, storeURL)
+	c.prusik("create", "-f", c.file("cluster.yaml", manifest))
+	return c
+}
+
+// sandbox is the place for a cluster that the test is yet to store.
+func sandbox(t *testing.T, name, storeURL string) *cluster {
+	t.Helper()
 	t.Setenv("PRUSIK_OFFLINE", "1")
 	binary := must(filepath.Abs("../../bin/prusik"))
 	dir := must(os.MkdirTemp("/var/tmp", "prusik-test"))
@@ -73,7 +81,6 @@ func register(t *testing.T, name, manifest, storeURL string) *cluster {
 		_ = os.RemoveAll(dir)
 	})
 	c.files = must(store.Open(t.Context(), c.StoreURL())).Cluster(name)
-	c.prusik("create", "-f", c.file("cluster.yaml", manifest))
 	return c
 }
 

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
@@ -18,6 +19,7 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/prusik-k8s/prusik/internal/blob"
+	"github.com/prusik-k8s/prusik/internal/trace"
 )
 
 // fallbackRegion can say where any bucket of the standard partition is.
@@ -27,12 +29,13 @@ const fallbackRegion = "us-east-1"
 //
 // It is configured as the AWS SDK is, unless S3_ENDPOINT is set: then, as in kops, by
 // S3_REGION, S3_ACCESS_KEY_ID and S3_SECRET_ACCESS_KEY.
-func Open(ctx context.Context, bucket, prefix string) (blob.Bucket, error) {
+func Open(ctx context.Context, bucket, prefix string) (blob.Tree, error) {
 	client, err := connect(ctx, bucket)
 	if err != nil {
 		return nil, fmt.Errorf("opening s3://%s: %w", bucket, err)
 	}
-	return blob.Prefixed(&objects{client: client, bucket: bucket}, prefix), nil
+	all := &objects{client: client, bucket: bucket}
+	return tree{Bucket: blob.Prefixed(all, prefix), objects: all, prefix: strings.TrimPrefix(strings.TrimSuffix(prefix, "/")+"/", "/")}, nil
 }
 
 // In is Open for a caller that has its own credentials and knows the bucket's region.
@@ -49,6 +52,7 @@ func connect(ctx context.Context, bucket string) (*s3.Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	cfg.APIOptions = append(cfg.APIOptions, trace.AWS)
 	if endpoint := os.Getenv("S3_ENDPOINT"); endpoint != "" {
 		return connectCompatible(cfg, endpoint)
 	}

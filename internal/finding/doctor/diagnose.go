@@ -138,6 +138,9 @@ func (o Observation) authorities() finding.List {
 }
 
 func (o Observation) pods() finding.List {
+	if o.Held {
+		return finding.List{finding.WorkloadsHeld.Of("workloads", "the restored data is served, and none of its pods runs here yet")}
+	}
 	var found finding.List
 	for _, pod := range o.Pods {
 		if pod.Unplaced {

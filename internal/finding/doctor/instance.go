@@ -104,7 +104,7 @@ func (o Observation) nodeSymptom(i fleet.Instance) (finding.Code, string) {
 		return finding.KubeletFailing, "its kubelet has never reported"
 	}
 	switch ready := node.Status.Conditions[at]; {
-	case ready.Status == v1.ConditionTrue:
+	case ready.Status == v1.ConditionTrue || o.Held:
 		return "", ""
 	case strings.Contains(ready.Message, "NetworkPluginNotReady"):
 		return finding.PodNetworkBroken, "its node is not ready: " + ready.Message

@@ -15,6 +15,8 @@ import (
 // Observation is what is known of a cluster at one moment.
 type Observation struct {
 	Now time.Time
+	// Held says that no pod is meant to run yet.
+	Held bool
 	// Youth is how long a new instance may take to join.
 	Youth   time.Duration
 	Fleet   fleet.Fleet

@@ -69,7 +69,7 @@ func (b *backups) save(ctx context.Context, id string) error {
 		return err
 	}
 	log.Printf("saving etcd as backup %s", id)
-	return etcd.Save(ctx, b.Store, control.Backup{ID: id, Revision: revisionID, KubernetesVersion: proven.Version.String()})
+	return etcd.Save(ctx, b.Store, control.Backup{ID: id, Revision: revisionID, KubernetesVersion: proven.Version.String(), Held: state.Orders.Held})
 }
 
 // keepSchedule goes by what is in the store, so the schedule survives a change of leader.

@@ -38,9 +38,11 @@ func (c *ControlPlane) certify(context.Context) error {
 	ca, address := c.Keys.Kubernetes, c.Address.String()
 	files := map[string][]byte{
 		revision.CAKeyFile:          []byte(ca.Key),
-		revision.ServiceAccountFile: []byte(c.Keys.ServiceAccount),
-		revision.FrontProxyCAFile:   []byte(c.Keys.FrontProxy.Certificate),
-		revision.EtcdCAFile:         []byte(c.Keys.Etcd.Certificate),
+		revision.SigningCAFile:      []byte(ca.Certificate),
+		revision.ServiceAccountFile: []byte(c.Keys.ServiceAccount.Key),
+		revision.TokenKeysFile:      []byte(c.Keys.ServiceAccount.Bundle),
+		revision.FrontProxyCAFile:   []byte(c.Keys.FrontProxy.Bundle),
+		revision.EtcdCAFile:         []byte(c.Keys.Etcd.Bundle),
 
 		agentFile:               issue(ca, pki.Admin("prusik-node", lifetime)).PEM(),
 		revision.APIServerFile:  issue(ca, pki.Subject{Name: "kube-apiserver", Hosts: append([]string{address}, c.Node.ControlPlane.Hosts...)}).PEM(),

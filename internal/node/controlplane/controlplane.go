@@ -50,8 +50,11 @@ type ControlPlane struct {
 func Open(ctx context.Context, i *instance.Instance) (*ControlPlane, error) {
 	c := &ControlPlane{Instance: i}
 	c.front = &front{others: c.otherServers}
-	var err error
-	if c.Keys, err = i.Store.Keys().Read(ctx); err != nil {
+	ring, err := i.Store.Keys().Read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if c.Keys, err = ring.Keys(i.Node.Cluster.Trust.Keys); err != nil {
 		return nil, err
 	}
 	if err := c.certify(ctx); err != nil {

@@ -7,7 +7,6 @@ import (
 	"strconv"
 
 	v1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/prusik-k8s/prusik/internal/control"
@@ -46,11 +45,7 @@ func (c *ControlPlane) deleteIfGone(ctx context.Context, name string) error {
 	if err != nil || lists(live, name) {
 		return err
 	}
-	if err := c.api.Core.Nodes().Delete(ctx, name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
-		return err
-	}
-	// Kubernetes would take a minute to notice, and pods of a StatefulSet would wait that long.
-	return c.api.DeletePodsOn(ctx, name)
+	return c.api.DeleteNode(ctx, name)
 }
 
 func lists(instances []fleet.Instance, id string) bool {

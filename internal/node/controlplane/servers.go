@@ -31,6 +31,7 @@ type servers struct {
 // settings is what the programs must restart for.
 type settings struct {
 	emulate   int
+	held      bool
 	certified time.Time
 }
 
@@ -60,7 +61,7 @@ func (s *servers) reconcile(ctx context.Context) error {
 }
 
 func (s *servers) settingsFor(orders control.Orders) settings {
-	wanted := settings{certified: *s.certified.Load()}
+	wanted := settings{certified: *s.certified.Load(), held: orders.Held}
 	if orders.Emulate < s.Node.Kubernetes.Version.Minor {
 		wanted.emulate = orders.Emulate
 	}
@@ -122,9 +123,7 @@ func (s *servers) replace(ctx context.Context, wanted settings) (err error) {
 	}
 	log.Print(strings.Join(append([]string{"the API server is ready"}, wanted.flags()...), ", "))
 	s.stopControllers(ctx)
-	for _, program := range s.elected() {
-		s.controllers = append(s.controllers, s.Command(program, wanted.flags()...).Supervise(ctx))
-	}
+	s.startControllers(ctx, wanted)
 	if old != nil {
 		s.front.settle(ctx, old.address)
 		old.process.Stop()
@@ -179,6 +178,18 @@ func (s *servers) withdraw(ctx context.Context) error {
 
 func (s *servers) elected() []revision.Program {
 	return []revision.Program{s.Node.ControlPlane.Controllers, s.Node.ControlPlane.Scheduler}
+}
+
+// startControllers holds workloads by running only what lets nodes join. With no pod created,
+// scheduled or given a volume, no controller in a pod can touch a cloud either.
+func (s *servers) startControllers(ctx context.Context, wanted settings) {
+	programs, flags := s.elected(), wanted.flags()
+	if wanted.held {
+		programs, flags = programs[:1], append(flags, "controllers=nodeipam,serviceaccount,serviceaccount-token,clusterrole-aggregation")
+	}
+	for _, program := range programs {
+		s.controllers = append(s.controllers, s.Command(program, flags...).Supervise(ctx))
+	}
 }
 
 // stopControllers also frees their leases, or their successors would wait fifteen seconds.

@@ -55,7 +55,8 @@ func (n *nodes) Create(_ context.Context, node *v1.Node, _ metav1.CreateOptions)
 }
 
 func TestJoin(t *testing.T) {
-	keys, _ := pki.NewKeys()
+	ca, _ := pki.Generate(pki.KubernetesCA)
+	keys := pki.Keys{Kubernetes: pki.Authority{Pair: ca.Pair}, Gossip: []byte("gossip")}
 	key, _ := pki.NewKey()
 	other, _ := pki.NewKey()
 	request := Request{Kubelet: key.Public, KubeletServer: key.Public, Proxy: key.Public}

@@ -17,6 +17,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go/middleware"
+
+	"github.com/prusik-k8s/prusik/internal/trace"
 )
 
 const (
@@ -46,7 +48,7 @@ func loadConfig(ctx context.Context, region string, say func(string)) (aws.Confi
 	if err != nil {
 		return cfg, err
 	}
-	cfg.APIOptions = append(cfg.APIOptions, reportFailures(say))
+	cfg.APIOptions = append(cfg.APIOptions, reportFailures(say), trace.AWS)
 	if role := os.Getenv("KOPS_AWS_ROLE_ARN"); role != "" {
 		cfg.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg), role))
 	}

@@ -10,10 +10,12 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/prusik-k8s/prusik/internal/fleet"
 	"github.com/prusik-k8s/prusik/internal/provider"
 	"github.com/prusik-k8s/prusik/internal/provider/local/api"
+	"github.com/prusik-k8s/prusik/internal/trace"
 	"github.com/prusik-k8s/prusik/internal/wire"
 )
 
@@ -51,7 +53,9 @@ func New(o Options) (*Provider, error) {
 
 // call tells a daemon that is not there from one that refuses.
 func call[Request, Reply any](ctx context.Context, p *Provider, m wire.Method[Request, Reply], request Request) (Reply, error) {
+	began := time.Now()
 	reply, err := m.Call(ctx, p.client, request)
+	trace.Call(ctx, "local", string(m), began, trace.Result(err))
 	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" && ctx.Err() == nil {
 		if errors.Is(err, os.ErrPermission) {
 			return reply, errNotRoot

@@ -96,7 +96,11 @@ func (c *controller) signInTo(ctx context.Context, config boot.Config) error {
 	if err != nil {
 		return err
 	}
-	keys, err := s.Cluster(config.Cluster).Keys().Read(ctx)
+	ring, err := s.Cluster(config.Cluster).Keys().Read(ctx)
+	var keys pki.Keys
+	if err == nil {
+		keys, err = ring.Keys(ring.Wanted())
+	}
 	if err != nil {
 		return err
 	}

@@ -33,11 +33,11 @@ const CertificateName = "balancer.rig.test"
 func (r *Rig) CertificateAuthority() []byte { return []byte(r.issuer.Certificate) }
 
 func (r *Rig) issueCertificate() error {
-	keys, err := pki.NewKeys()
+	ca, err := pki.Generate("public-ca")
 	if err != nil {
 		return err
 	}
-	r.issuer = keys.Kubernetes
+	r.issuer = pki.Authority{Pair: ca.Pair}
 	pair, err := r.issuer.Issue(pki.Subject{Name: CertificateName, Hosts: []string{CertificateName}, Lifetime: 24 * time.Hour})
 	if err == nil {
 		r.certificate, err = pair.TLS()

@@ -1,0 +1,34 @@
+package s3
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/prusik-k8s/prusik/internal/blob"
+)
+
+// tree is the objects below a prefix, which is empty or ends with a slash.
+type tree struct {
+	blob.Bucket
+	objects *objects
+	prefix  string
+}
+
+// Folders implements blob.Tree.
+func (t tree) Folders(ctx context.Context) ([]string, error) {
+	var names []string
+	pages := s3.NewListObjectsV2Paginator(t.objects.client, &s3.ListObjectsV2Input{Bucket: &t.objects.bucket, Prefix: &t.prefix, Delimiter: new("/")})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("listing s3://%s/%s: %w", t.objects.bucket, t.prefix, err)
+		}
+		for _, folder := range page.CommonPrefixes {
+			names = append(names, strings.TrimSuffix(strings.TrimPrefix(*folder.Prefix, t.prefix), "/"))
+		}
+	}
+	return names, nil
+}

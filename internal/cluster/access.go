@@ -47,7 +47,7 @@ func (c *Cluster) restConfig(ctx context.Context, access Access) (*rest.Config, 
 	config := api.NewConfig()
 	var err error
 	if access.UseKubeconfig {
-		config, err = pathOptions(access.Kubeconfig).GetStartingConfig()
+		config, err = (&clientcmd.ClientConfigLoadingRules{Precedence: pathOptions(access.Kubeconfig).GetLoadingPrecedence()}).Load()
 	} else {
 		err = c.fill(ctx, config, Export{Access: access, Admin: ownLifetime})
 	}

@@ -52,7 +52,8 @@ func (c *Cluster) Logs(ctx context.Context, access Access, instance, component s
 	case err != nil:
 		return "", err
 	case !has:
-		return "", fmt.Errorf("instance %s has not started %s. It has logs of %s", instance, component, strings.Join(slices.Sorted(maps.Keys(saved.Tails)), ", "))
+		return "", fmt.Errorf("instance %s has saved only the logs of %s, and the API does not give that of %s: %w",
+			instance, strings.Join(slices.Sorted(maps.Keys(saved.Tails)), ", "), component, liveErr)
 	}
 	c.Warn(fmt.Sprintf("The node cannot be reached. This is the end of the log as it was saved at %s.", saved.Saved.UTC().Format(time.RFC3339)))
 	return text, nil

@@ -22,9 +22,7 @@ import (
 )
 
 const (
-	probeEvery = 200 * time.Millisecond
-	// apiProbePath needs a credential, authorization and a quorum of etcd.
-	apiProbePath  = "/api/v1/namespaces/kube-system"
+	probeEvery    = 200 * time.Millisecond
 	parallelSteps = 16
 	consoleLines  = 20
 )
@@ -77,7 +75,7 @@ func (c *Cluster) openWorld(ctx context.Context, o RollOptions) (*world, error) 
 			return nil, err
 		}
 		w.view, w.watching = w.client.Watch(ctx), time.Now()
-		w.api = probe.Start(ctx, "API", probeEvery, probe.Get(fresh, config.Host+apiProbePath))
+		w.api = probe.Start(ctx, "API", probeEvery, probe.Get(fresh, config.Host+kube.ProbePath))
 	}
 	fresh := &http.Client{Transport: &http.Transport{DisableKeepAlives: true, Proxy: http.ProxyFromEnvironment}}
 	for _, url := range o.Probes {

@@ -124,5 +124,5 @@ func IsDNS(pod *v1.Pod) bool {
 // NodeLog returns the end of one of the agent's logs, up to a size, by way of the node's kubelet.
 func (c *Client) NodeLog(ctx context.Context, node, component string, size int) ([]byte, error) {
 	return c.Core.RESTClient().Get().Resource("nodes").Name(node).SubResource("proxy").Suffix("logs", "prusik", component+".log").
-		SetHeader("Range", fmt.Sprintf("bytes=-%d", size)).MaxRetries(0).DoRaw(ctx)
+		SetHeader("Accept", "*/*").SetHeader("Range", fmt.Sprintf("bytes=-%d", size)).MaxRetries(0).DoRaw(ctx)
 }

@@ -6,8 +6,10 @@ import (
 	"crypto/x509"
 	"errors"
 	"net/http"
+	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 
 	"github.com/prusik-k8s/prusik/internal/finding"
@@ -15,9 +17,16 @@ import (
 	"github.com/prusik-k8s/prusik/internal/pki"
 )
 
-// Try asks whether the API is ready. If TLS or the credential is in the way, it also looks at who ends TLS there.
+// ProbePath needs a credential, authorization and a quorum of etcd, and its answer is small.
+const ProbePath = "/api/v1/namespaces/kube-system"
+
+// Try makes one request. If TLS or the credential is in the way, it also looks at who ends TLS there.
 func (c *Client) Try(ctx context.Context, credential, clusterCA string) doctor.Path {
-	p := doctor.Path{Credential: credential, URL: c.config.Host, Err: c.Ready(ctx), Expires: pki.Expiry(string(c.config.CertData))}
+	p := doctor.Path{Credential: credential, URL: c.config.Host, Expires: pki.Expiry(string(c.config.CertData))}
+	p.Err = c.Core.RESTClient().Get().AbsPath(ProbePath).Timeout(5 * time.Second).MaxRetries(0).Do(ctx).Error()
+	if apierrors.IsForbidden(p.Err) && !strings.Contains(p.Err.Error(), "system:anonymous") {
+		p.Err = nil // the server knows who this is, which is all that is asked
+	}
 	if p.Rejected = Rejected(p.Err); p.Rejected && !p.Expires.IsZero() || finding.OfConnection(p.Err) == finding.APIUntrusted {
 		meet(ctx, c.config, clusterCA, &p)
 	}

@@ -146,7 +146,7 @@ func hostState(t *testing.T) []string {
 	}
 	for _, file := range []string{
 		"sys/vm/overcommit_memory", "sys/vm/panic_on_oom", "sys/kernel/panic", "sys/kernel/panic_on_oops",
-		"sys/kernel/keys/root_maxkeys", "sys/net/ipv4/ip_forward", "sys/net/ipv4/conf/all/route_localnet", "net/route", "self/mounts",
+		"sys/kernel/keys/root_maxkeys", "sys/net/ipv4/ip_forward", "sys/net/ipv4/conf/all/route_localnet", "thread-self/net/route", "self/mounts",
 	} {
 		state = append(state, file+": "+string(must(os.ReadFile("/proc/"+file))))
 	}

@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"context"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -30,18 +31,14 @@ import (
 
 const password = "correct-horse-battery"
 
-// inNetworkOf runs a function in an instance's network namespace, on a thread that ends with it.
+// inNetworkOf runs a function in an instance's network namespace.
 func inNetworkOf(i instance, do func()) {
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		runtime.LockOSThread()
-		namespace := must(netns.GetFromPid(i.PID))
-		defer namespace.Close()
-		check(netns.Set(namespace))
-		do()
-	}()
-	<-done
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	own, theirs := must(netns.Get()), must(netns.GetFromPid(i.PID))
+	defer func() { check(errors.Join(netns.Set(own), own.Close(), theirs.Close())) }()
+	check(netns.Set(theirs))
+	do()
 }
 
 // processIn returns the process of an instance whose command line has this text.
@@ -159,8 +156,8 @@ func TestDoctor(t *testing.T) {
 		balancer := httptest.NewTLSServer(proxy)
 		defer balancer.Close()
 		authority := c.file("balancer.crt", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: balancer.Certificate().Raw})))
-		c.kubectl("config", "set-cluster", c.Cluster, "--server", balancer.URL, "--certificate-authority", authority)
-		c.diagnosed(finding.TLSEndsEarly, balancer.URL, "client certificate", "Acme Co", "provide credentials")
+		c.kubectl("config", "set-cluster", c.Cluster, "--server", balancer.URL, "--certificate-authority", authority, "--tls-server-name", "example.com")
+		c.diagnosed(finding.TLSEndsEarly, balancer.URL, "client certificate", "Acme Co", "Unauthorized")
 		c.prusik("export kubeconfig --admin")
 		if found := c.findings("doctor cluster").Errors(); len(found) > 0 {
 			c.Errorf("the fix does not cure it: %+v", found)

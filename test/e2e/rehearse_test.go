@@ -20,7 +20,7 @@ spec:
   subnets: [{name: a, zone: eu-west-1a, type: Public}]
   etcdClusters: [{name: main, etcdMembers: [{name: a, instanceGroup: master}]}, {name: events, etcdMembers: [{name: a, instanceGroup: master}]}]
   hooks: [{name: call-home, manifest: "ExecStart=/bin/false"}]
-  fileAssets: [{name: audit, path: /srv/audit.yaml, roles: [Master], content: "{apiVersion: audit.k8s.io/v1, kind: Policy, rules: [{level: None}]}"}]
+  fileAssets: [{name: audit, path: /srv/audit.yaml, roles: [Master], content: "apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{level: None}]"}]
   kubeAPIServer: {auditPolicyFile: /srv/audit.yaml, auditLogPath: /var/log/audit.log, cloudProvider: external, cpuRequest: 500m}
   kubelet: {maxPods: 58, cgroupDriver: systemd}
 ---

@@ -77,13 +77,14 @@ func (o Observation) silence(i fleet.Instance) time.Duration {
 	if report.Pulse == 0 {
 		return 0
 	}
+	limit := 2 * report.Pulse
 	if o.Nodes != nil {
-		now = 0
+		now, limit = 0, 3*report.Pulse
 		for _, other := range o.Reports {
 			now = max(now, other.Beat)
 		}
 	}
-	if quiet := time.Duration(now - report.Beat); quiet > 3*report.Pulse {
+	if quiet := time.Duration(now - report.Beat); quiet > limit {
 		return quiet.Round(time.Second)
 	}
 	return 0

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -58,7 +59,7 @@ func (r *Reporter) SetProblem(part Part, err error) {
 	r.Report(func(report *control.Report) {
 		if err == nil {
 			delete(r.faults, part)
-		} else if text := part.Name + ": " + err.Error(); r.faults[part].Text != text {
+		} else if text := describe(part, err); r.faults[part].Text != text {
 			r.faults[part] = control.Fault{Code: cmp.Or(finding.CodeOf(err), part.Code), Text: text}
 			log.Print(text)
 		}
@@ -68,9 +69,13 @@ func (r *Reporter) SetProblem(part Part, err error) {
 	})
 }
 
+func describe(part Part, err error) string {
+	return part.Name + ": " + strings.Join(strings.Fields(err.Error()), " ")
+}
+
 func (r *Reporter) fail(part Part, err error) {
 	r.SetProblem(part, err)
-	r.Report(func(report *control.Report) { report.Failure = part.Name + ": " + err.Error() })
+	r.Report(func(report *control.Report) { report.Failure = describe(part, err) })
 	log.Print("FAILED: ", err)
 }
 

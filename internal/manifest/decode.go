@@ -71,8 +71,12 @@ func syntaxError(file string, data []byte, err error) Error {
 func decodeObject(file string, n *yaml.Node) (Object, Errors) {
 	d := newDecoder(file, "")
 	d.lines[""] = n.Line
-	if d.kind = d.identify(resolve(n)); d.kind == "" {
+	var version string
+	if d.kind, version = d.identify(resolve(n)); d.kind == "" {
 		return nil, d.errs
+	}
+	if version == v1alpha3 {
+		n = d.fromV1alpha3(n)
 	}
 	d.root = d.block(resolve(n), schema()[d.kind], "")
 	d.root["apiVersion"], d.root["kind"] = apiVersion, d.kind
@@ -90,11 +94,11 @@ func decodeObject(file string, n *yaml.Node) (Object, Errors) {
 	return d.object(), d.errs
 }
 
-// identify returns the kind of the object in n, or "" if it has none that this package reads.
-func (d *decoder) identify(n *yaml.Node) string {
+// identify returns the kind and version of the object in n. The kind is "" if this package cannot read the object.
+func (d *decoder) identify(n *yaml.Node) (kind, version string) {
 	if n.Kind != yaml.MappingNode {
 		d.fail("", "want an object with apiVersion, kind, metadata and spec, not %s", describe(n))
-		return ""
+		return "", ""
 	}
 	header := map[string]string{}
 	// The object is read again in full, so a decoder of its own keeps errors from being reported twice.
@@ -107,15 +111,15 @@ func (d *decoder) identify(n *yaml.Node) string {
 	} else if err != nil {
 		d.fail("kind", "%v", err)
 	}
-	switch version := header["apiVersion"]; version {
-	case apiVersion, "kops/v1alpha2":
+	switch version = header["apiVersion"]; version {
+	case apiVersion, "kops/v1alpha2", v1alpha3:
 	case "":
 		d.fail("apiVersion", "is required: %s", apiVersion)
 	default:
 		d.fail("apiVersion", "%q is not supported; use %s", version, apiVersion)
-		return "" // its fields would all be unknown
+		return "", "" // its fields would all be unknown
 	}
-	return kind
+	return kind, version
 }
 
 // fromBlock decodes an object that was built in memory.

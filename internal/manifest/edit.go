@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,7 +13,7 @@ import (
 // [Merge] checks it against its groups. The error is an [Errors].
 //
 // A path may start with "cluster.", and picks list items with [0] or [*]. What follows a map's name is the key, dots
-// included. A list of plain values is given with commas, and a block as YAML, such as {}.
+// included. A list of plain values is given with commas, and a block as YAML, such as {}. Paths may be v1alpha3's.
 func (c *Cluster) Edit(set, unset []string) (*Cluster, error) {
 	object, errs := c.edit(set, unset)
 	next := object.(*Cluster)
@@ -35,12 +36,12 @@ func (g *InstanceGroup) Edit(set, unset []string) (*InstanceGroup, error) {
 }
 
 func (d document) edit(set, unset []string) (Object, Errors) {
-	e := editor{decoder: newDecoder("", d.Kind())}
+	e := editor{decoder: newDecoder("", d.Kind()), listed: map[string][]any{}}
 	e.root = d.clone().root
 	for _, path := range unset {
 		e.apply(path, nil)
 	}
-	for _, assignment := range set {
+	for _, assignment := range splitAssignments(set) {
 		if path, text, ok := strings.Cut(assignment, "="); ok {
 			e.apply(path, &text)
 		} else {
@@ -64,7 +65,20 @@ func (d document) edit(set, unset []string) (Object, Errors) {
 // An editor changes one path of a document at a time.
 type editor struct {
 	*decoder
-	text *string // the value to set, or nil to unset
+	text    *string // the value to set, or nil to unset
+	convert func(*yaml.Node) (*yaml.Node, error)
+	listed  map[string][]any // by path, what this edit has put in a list of plain values
+}
+
+var nextAssignment = regexp.MustCompile(`,((?:cluster\.|instancegroup\.)?(?:spec|metadata)\.[^,= ]+=)`)
+
+// splitAssignments cuts spec.a=1,spec.b=2 in two, as kops does. Other commas belong to the value.
+func splitAssignments(set []string) []string {
+	var all []string
+	for _, text := range set {
+		all = append(all, strings.Split(nextAssignment.ReplaceAllString(text, "\x00$1"), "\x00")...)
+	}
+	return all
 }
 
 func (e *editor) apply(path string, text *string) {
@@ -75,8 +89,39 @@ func (e *editor) apply(path string, text *string) {
 		e.fail(path, "a path starts with spec. or metadata.%s", didYouMean(homes(e.kind, path)...))
 		return
 	}
-	e.text = text
-	e.change(e.root, schema()[e.kind], "", path)
+	e.text, e.convert = text, nil
+	for _, path := range e.stored(path) {
+		e.change(e.root, schema()[e.kind], "", path)
+	}
+}
+
+// stored returns the paths of v1alpha2 that a path stands for, and sets how its value is converted.
+func (e *editor) stored(path string) []string {
+	if e.get(strings.Split(path, ".")...) != nil {
+		return []string{path}
+	}
+	for _, m := range moves[e.kind] {
+		to, below, ok := m.match(path)
+		if ok && below && m.convert != nil {
+			e.fail(m.from, "can only be set as a whole")
+			return nil
+		}
+		if ok {
+			e.convert = m.convert
+			return []string{to}
+		}
+	}
+	moved := movedFrom(e.kind, path)
+	if e.text != nil || len(moved) == 0 || schema()[e.kind].at(path).shape == blockShape {
+		return []string{path}
+	}
+	var paths []string // to unset a block that only v1alpha3 has
+	for _, m := range moved {
+		if e.get(strings.Split(m.to, ".")...) != nil {
+			paths = append(paths, m.to)
+		}
+	}
+	return paths
 }
 
 // change follows rest down from value, which is of type t and lies at path. It returns the new value, or nil for none.
@@ -85,6 +130,11 @@ func (e *editor) change(value any, t *valueType, path, rest string) any {
 	switch {
 	case rest == "" && e.text == nil:
 		return nil
+	case rest == "" && t.shape == mapShape && isPair(*e.text): // kops's way to set one key
+		key, text, _ := strings.Cut(*e.text, "=")
+		e.text = &text
+		defer func() { e.text = new(key + "=" + text) }() // for the next item of a [*]
+		return e.changeKey(value, key, t.elem, path, "")
 	case rest == "":
 		return e.parse(*e.text, t, path)
 	case t.shape == listShape:
@@ -103,6 +153,8 @@ func (e *editor) change(value any, t *valueType, path, rest string) any {
 	}
 	return e.changeKey(value, f.name, f.typ, path, rest[end:])
 }
+
+var isPair = matcher(`^[^{=\s]+=`)
 
 func (e *editor) changeKey(value any, key string, t *valueType, path, rest string) any {
 	values, ok := value.(block)
@@ -143,6 +195,7 @@ func (e *editor) changeItems(value any, t *valueType, path, rest string) any {
 // parse reads text from the command line as a value of type t.
 func (e *editor) parse(text string, t *valueType, path string) any {
 	switch {
+	case e.convert != nil: // it takes YAML, whatever type it gives
 	case t.shape == scalarShape:
 		return e.value(argumentNode(text), t, path)
 	case t.shape == listShape && t.elem.shape == scalarShape && !strings.HasPrefix(text, "["):
@@ -150,14 +203,24 @@ func (e *editor) parse(text string, t *valueType, path string) any {
 		for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' }) {
 			list.Content = append(list.Content, argumentNode(strings.TrimSpace(word)))
 		}
-		return e.value(list, t, path)
+		items, _ := e.value(list, t, path).([]any)
+		e.listed[path] = append(e.listed[path], items...) // scripts give one --set for each item
+		return append([]any{}, e.listed[path]...)
 	}
 	var doc yaml.Node
 	if yaml.Unmarshal([]byte(text), &doc) != nil || len(doc.Content) == 0 || !newAliasBudget(len(text)).spend(&doc) {
 		e.fail(path, "%q is not a YAML value such as {} or {key: value}", text)
 		return nil
 	}
-	return e.value(doc.Content[0], t, path)
+	n := doc.Content[0]
+	if e.convert != nil {
+		var err error
+		if n, err = e.convert(n); err != nil {
+			e.fail(path, "%v", err)
+			return nil
+		}
+	}
+	return e.value(n, t, path)
 }
 
 // argumentNode reads digits as a number and all else as text, even what YAML would take for null.

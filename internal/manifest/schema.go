@@ -67,6 +67,18 @@ func (t *valueType) field(name string) *field {
 	return nil
 }
 
+// at returns the type below a chain of fields, or one with no name and no fields if there is none.
+func (t *valueType) at(path string) *valueType {
+	for name := range strings.SplitSeq(path, ".") {
+		f := t.field(name)
+		if f == nil {
+			return &valueType{}
+		}
+		t = f.typ
+	}
+	return t
+}
+
 func (t *valueType) fieldNames() []string {
 	names := make([]string, len(t.fields))
 	for i, f := range t.fields {

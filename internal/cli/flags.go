@@ -1,6 +1,10 @@
 package cli
 
 import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -36,20 +40,61 @@ func exportFlags(cmd *cobra.Command, export *cluster.Export) {
 
 // oldSpellings accepts the names that flags had in earlier releases of kops.
 func oldSpellings(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+	return pflag.NormalizedName(cmp.Or(newSpelling(name), name))
+}
+
+// newSpelling returns today's name for an old one, or "".
+func newSpelling(name string) string {
 	switch name {
 	case "ig", "instance-groups":
-		name = "instance-group"
+		return "instance-group"
 	case "role", "roles", "instance-group-role":
-		name = "instance-group-roles"
+		return "instance-group-roles"
 	case "master-public-name":
-		name = "api-public-name"
+		return "api-public-name"
 	case "vpc":
-		name = "network-id"
+		return "network-id"
 	case "override":
-		name = "set"
+		return "set"
 	}
 	if rest, old := strings.CutPrefix(name, "master-"); old {
-		name = "control-plane-" + rest
+		return "control-plane-" + rest
 	}
-	return pflag.NormalizedName(name)
+	return ""
 }
+
+// renamed accepts the old names of a command's flags, with a note. current returns "" for a name that is not old.
+func (a *app) renamed(current func(name string) string) func(*pflag.FlagSet, string) pflag.NormalizedName {
+	noted := map[string]bool{}
+	return func(flags *pflag.FlagSet, name string) pflag.NormalizedName {
+		now := current(name)
+		if now == "" || flags.Lookup(now) == nil {
+			return pflag.NormalizedName(name)
+		}
+		if !noted[name] {
+			a.notef("--%s is now --%s", name, now)
+		}
+		noted[name] = true
+		return pflag.NormalizedName(now)
+	}
+}
+
+// fromHome expands a leading ~/, which a shell leaves alone in --flag=~/path.
+func fromHome(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, rest)
+		}
+	}
+	return path
+}
+
+func allFromHome(paths []string) []string {
+	expanded := make([]string, len(paths))
+	for i, path := range paths {
+		expanded[i] = fromHome(path)
+	}
+	return expanded
+}
+
+func (a *app) warn(line string) { fmt.Fprintln(a.errOut, line) }

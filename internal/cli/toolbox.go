@@ -1,7 +1,13 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/prusik-k8s/prusik/internal/manifest"
+)
 
 func (a *app) toolboxCommand() *cobra.Command {
-	return verb("toolbox", "Templates, the manifests' schema, and the support bundle", a.dumpCommand())
+	schema := &cobra.Command{Use: "schema", Short: "Print the JSON Schema of manifests, for editors", Args: cobra.NoArgs}
+	schema.RunE = func(*cobra.Command, []string) error { return printData(a, asJSON, manifest.JSONSchema()) }
+	return verb("toolbox", "Templates, the manifests' schema, and the support bundle", a.dumpCommand(), a.templateCommand(), schema)
 }

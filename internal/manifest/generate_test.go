@@ -56,7 +56,7 @@ func TestGenerateMistakes(t *testing.T) {
 		"odd number":            {Name: "a", ControlPlaneCount: 2},
 		"did you mean calico?":  {Name: "a", Networking: "calcio"},
 		"--bastion needs":       {Name: "a", Bastion: true, Topology: "public"},
-		"not an address range":  {Name: "a", NetworkCIDR: "10.0.0.0"},
+		"not an address range":  {Name: "a", NetworkCIDRs: []string{"10.0.0.0"}},
 	} {
 		_, err := Generate(o)
 		wantErrors(t, err, want)

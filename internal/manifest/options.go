@@ -15,32 +15,52 @@ type Options struct {
 	Cloud             string
 	Zones             []string // on local, local-a by default
 	KubernetesVersion string   // left out of the manifest if empty
+	Channel           string   // on aws, stable by default
 	Networking        string   // kubenet by default
 	Authorization     string   // RBAC (default) or AlwaysAllow
+	FeatureGates      []string // NAME or +NAME turns a gate on in every component, and -NAME off
+	DiscoveryStore    string
 
-	ControlPlaneZones []string // Zones by default
-	ControlPlaneCount int      // by default one for each of ControlPlaneZones if those are given, else one
-	ControlPlaneSize  string
-	ControlPlaneImage string
-	NodeZones         []string // Zones by default
-	NodeCount         int      // in all; by default one for each zone
-	NodeSize          string
-	NodeImage         string
-	Image             string // for groups that have none of their own
-	Bastion           bool
+	ControlPlaneZones   []string // Zones by default
+	ControlPlaneCount   int      // by default one for each of ControlPlaneZones if those are given, else one
+	NodeZones           []string // Zones by default
+	NodeCount           int      // in all; by default one for each zone
+	ControlPlane, Nodes MachineOptions
+	Image               string // for groups that have none of their own
+	Bastion             bool
+	BastionImage        string
+	AssociatePublicIP   *bool
 
-	Topology    string // public (default on aws) or private (default on local)
-	DNS         string // public, private or none; by default none, or gossip for a name in k8s.local
-	NetworkCIDR string
-	NetworkID   string
-	AdminAccess []string // on aws, everywhere by default
-	SSHAccess   []string // AdminAccess by default
+	Topology     string // public (default on aws) or private (default on local)
+	DNS          string // public, private or none; by default none, public with DNSZone, or gossip for a name in k8s.local
+	DNSZone      string
+	NetworkCIDRs []string // the network's own range, then further ones
+	NetworkID    string
+	// SubnetIDs and UtilitySubnetIDs name existing subnets: one for each zone, in the order in which those were given.
+	SubnetIDs, UtilitySubnetIDs []string
+	DisableSubnetTags           bool
+	AdminAccess                 []string // on aws, everywhere by default
+	SSHAccess                   []string // AdminAccess by default
 
 	APILoadBalancerType string // public or internal
 	APISSLCertificate   string
 	APIPublicName       string
 	CloudLabels         map[string]string
 	SSHPublicKey        string // the key itself, not its file
+
+	EtcdClusters       []string // main and events by default
+	EtcdStorageType    string
+	EncryptEtcdStorage *bool // on aws, true by default
+}
+
+// MachineOptions describes the instances of one role.
+type MachineOptions struct {
+	Sizes          []string // several make a mixed instances policy
+	Image          string
+	VolumeSize     int
+	VolumeType     string
+	SecurityGroups []string
+	Tenancy        string
 }
 
 var isAWSZone = matcher(`^[a-z]{2,4}(-[a-z]+)+-\d+(-[a-z0-9-]+)?[a-z]$`)
@@ -57,17 +77,52 @@ func (o *Options) complete() error {
 		return err
 	}
 	o.completeNetwork()
-	if err := errors.Join(o.completeMachines(), o.spellWords()); err != nil {
+	if err := errors.Join(o.completeMachines(), o.spellWords(), o.checkFeatureGates()); err != nil {
 		return err
 	}
 	if o.Bastion && o.Topology != SubnetPrivate {
 		return errors.New("--bastion needs --topology private")
 	}
+	return o.checkSharedSubnets()
+}
+
+func (o *Options) checkFeatureGates() error {
+	for _, gate := range o.FeatureGates {
+		if !isFeatureGate(gate) {
+			return fmt.Errorf("--kubernetes-feature-gates: %q is not NAME, +NAME or -NAME", gate)
+		}
+	}
 	return nil
 }
 
+var isFeatureGate = matcher(`^\s*[-+]?\w+\s*$`)
+
+func (o *Options) checkSharedSubnets() error {
+	zones, private := o.GivenZones(), o.Topology == SubnetPrivate
+	switch {
+	case len(o.SubnetIDs)+len(o.UtilitySubnetIDs) == 0:
+		return nil
+	case o.Cloud != CloudAWS:
+		return errors.New("--subnets and --utility-subnets are for aws")
+	case o.NetworkID == "":
+		return errors.New("--subnets needs --network-id: prusik does not ask AWS which VPC they are in")
+	case len(o.SubnetIDs) != len(zones):
+		return fmt.Errorf("--subnets needs one ID for each of the zones %s, in that order", strings.Join(zones, ", "))
+	case !private && len(o.UtilitySubnetIDs) > 0:
+		return errors.New("--utility-subnets needs --topology private")
+	case private && len(o.UtilitySubnetIDs) != len(zones):
+		return fmt.Errorf("--utility-subnets needs one ID for each of the zones %s, in that order", strings.Join(zones, ", "))
+	}
+	return nil
+}
+
+// GivenZones lists the zones in the order in which the options first name them.
+func (o *Options) GivenZones() []string {
+	return distinct(slices.Concat(o.Zones, o.ControlPlaneZones, o.NodeZones))
+}
+
 func (o *Options) allZones() []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(o.Zones, o.ControlPlaneZones, o.NodeZones))))
+	return slices.Sorted(slices.Values(o.GivenZones()))
 }
 
 func (o *Options) completeCloud() error {
@@ -92,7 +147,7 @@ func (o *Options) completeCloud() error {
 	switch {
 	case len(o.Zones) > 0:
 	case len(zones) > 0:
-		o.Zones = zones
+		o.Zones = o.GivenZones()
 	case o.Cloud == CloudLocal:
 		o.Zones = []string{"local-a"}
 	default:
@@ -124,9 +179,9 @@ func (o *Options) completeNetwork() {
 	}
 	o.SSHAccess = orElse(o.SSHAccess, o.AdminAccess)
 	if o.NetworkID == "" {
-		o.NetworkCIDR = cmp.Or(o.NetworkCIDR, defaultNetworkCIDR)
+		o.NetworkCIDRs = orElse(o.NetworkCIDRs, []string{defaultNetworkCIDR})
 	}
-	if strings.HasSuffix(o.Name, gossipSuffix) {
+	if o.DNSZone != "" || strings.HasSuffix(o.Name, gossipSuffix) {
 		o.DNS = cmp.Or(o.DNS, DNSPublic)
 	}
 	o.DNS = cmp.Or(o.DNS, DNSNone)
@@ -135,12 +190,15 @@ func (o *Options) completeNetwork() {
 func (o *Options) spellWords() error {
 	o.Networking = cmp.Or(o.Networking, defaultNetworking)
 	o.Authorization = cmp.Or(o.Authorization, "rbac")
+	tenancies := schema()["GroupSpec"].at("tenancy").words
 	return errors.Join(
-		spell("--networking", &o.Networking, schema()["Networking"].fieldNames()...),
+		spell("--networking", &o.Networking, append(schema()["Networking"].fieldNames(), sortedKeys(networkVariants)...)...),
 		spell("--authorization", &o.Authorization, schema()["Authorization"].fieldNames()...),
 		spell("--topology", &o.Topology, SubnetPublic, SubnetPrivate),
 		spell("--dns", &o.DNS, DNSPublic, DNSPrivate, DNSNone),
 		spell("--api-loadbalancer-type", &o.APILoadBalancerType, "Public", "Internal"),
+		spell("--control-plane-tenancy", &o.ControlPlane.Tenancy, tenancies...),
+		spell("--node-tenancy", &o.Nodes.Tenancy, tenancies...),
 	)
 }
 

@@ -1,0 +1,132 @@
+// Package template renders Go templates of manifests, with the values and functions that kops's have.
+package template
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"text/template"
+
+	kubeyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/yaml"
+
+	"github.com/prusik-k8s/prusik/internal/channel"
+)
+
+const separator = "---\n"
+
+// Renderer holds what all templates of one run share.
+type Renderer struct {
+	Values map[string]any
+	// Snippets are files or folders. A template includes a snippet by the name of its file.
+	Snippets      []string
+	FailOnMissing bool
+	// FormatYAML rewrites each document with sorted keys and no comments, and drops the empty ones.
+	FormatYAML bool
+	// Channel is called only by templates that use a channel function.
+	Channel func() (*channel.Channel, error)
+	// Offline forbids the one function that would use the network.
+	Offline bool
+}
+
+// Render renders the templates in files or folders, in order, as one stream of YAML documents.
+func (r Renderer) Render(paths []string) (string, error) {
+	templates, err := readAll(paths)
+	if err != nil {
+		return "", fmt.Errorf("reading the templates: %w", err)
+	}
+	snippets, err := readAll(r.Snippets)
+	if err != nil {
+		return "", fmt.Errorf("reading the snippets: %w", err)
+	}
+	var documents []string
+	for _, f := range templates {
+		text, err := r.render(f, snippets)
+		if err != nil {
+			return "", err
+		}
+		if r.FormatYAML {
+			if text, err = format(text); err != nil {
+				return "", fmt.Errorf("formatting what %s renders to: %w", f.path, err)
+			}
+		}
+		if text != "" {
+			documents = append(documents, strings.TrimSuffix(text, "\n")+"\n")
+		}
+	}
+	return strings.Join(documents, separator), nil
+}
+
+func (r Renderer) render(f file, snippets []file) (string, error) {
+	// A snippet's name has no slash, so this one differs from all of them.
+	t := template.New(filepath.Dir(f.path) + "/" + filepath.Base(f.path))
+	t.Funcs(r.functions(t))
+	if r.FailOnMissing {
+		t.Option("missingkey=error")
+	}
+	if _, err := t.Parse(f.text); err != nil {
+		return "", err
+	}
+	for _, snippet := range snippets {
+		if _, err := t.New(filepath.Base(snippet.path)).Parse(snippet.text); err != nil {
+			return "", err
+		}
+	}
+	var out strings.Builder
+	err := t.Execute(&out, r.Values)
+	return out.String(), err
+}
+
+func format(text string) (string, error) {
+	var documents []string
+	reader := kubeyaml.NewYAMLReader(bufio.NewReader(strings.NewReader(text)))
+	for number := 1; ; number++ {
+		document, err := reader.Read()
+		if errors.Is(err, io.EOF) {
+			return strings.Join(documents, separator), nil
+		}
+		var object map[string]any
+		if err == nil {
+			err = yaml.Unmarshal(document, &object)
+		}
+		if err == nil {
+			document, err = yaml.Marshal(object)
+		}
+		if err != nil {
+			return "", fmt.Errorf("document %d: %w", number, err)
+		}
+		if len(object) > 0 {
+			documents = append(documents, string(document))
+		}
+	}
+}
+
+type file struct{ path, text string }
+
+// readAll reads files, and all the files below folders in the order of their names.
+func readAll(paths []string) ([]file, error) {
+	var files []file
+	for _, root := range paths {
+		if info, err := os.Stat(root); err == nil && info.IsDir() {
+			root += "/" // or a link to a folder would not be followed
+		}
+		err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() {
+				return err
+			}
+			data, err := os.ReadFile(path)
+			// A byte-order mark would end up in the middle of the output.
+			files = append(files, file{path, strings.TrimPrefix(string(data), "\ufeff")})
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}

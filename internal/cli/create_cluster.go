@@ -135,10 +135,14 @@ func (a *app) createCluster(ctx context.Context, f clusterFlags) error {
 	if err != nil {
 		return err
 	}
-	if err := a.noteLimits(f, sets[f.Name]); err != nil {
-		return err
+	if f.out != "" {
+		a.notef("--out has no effect: prusik writes no Terraform")
+	}
+	if len(f.SubnetIDs) > 1 {
+		a.notef("subnets are taken to be in the order of the zones, %s; update cluster checks that", strings.Join(f.GivenZones(), ", "))
 	}
 	if f.dryRun {
+		a.noteRefusals(sets[f.Name], objects)
 		return a.printObjects(*f.output, sets[f.Name].All(), false)
 	}
 	if err := a.storeObjects(ctx, objects, nil, manifest.Create); err != nil {
@@ -154,30 +158,6 @@ func (a *app) createCluster(ctx context.Context, f clusterFlags) error {
 	}
 	a.say("")
 	return a.update(ctx, c, updateFlags{yes: true, kubeconfig: true, export: cluster.Export{Admin: adminLifetime}})
-}
-
-// noteLimits says where the manifest will not do what the flags do in kops. It refuses to store one that --yes could not apply.
-func (a *app) noteLimits(f clusterFlags, set *manifest.Set) error {
-	if f.out != "" {
-		a.notef("--out has no effect: prusik writes no Terraform")
-	}
-	if len(f.SubnetIDs) > 1 {
-		a.notef("subnets are taken to be in the order of the zones, %s; update cluster checks that", strings.Join(f.GivenZones(), ", "))
-	}
-	var refused []error
-	for _, notice := range set.Unhonoured() {
-		switch {
-		case !notice.Refuse:
-		case f.yes && !f.dryRun:
-			refused = append(refused, errors.New(notice.String()))
-		default:
-			a.notef("update cluster will refuse %s", notice)
-		}
-	}
-	if refused != nil {
-		return fmt.Errorf("nothing was stored:\n%w", errors.Join(refused...))
-	}
-	return nil
 }
 
 func (a *app) generate(ctx context.Context, f clusterFlags) (*manifest.Objects, error) {
@@ -208,12 +188,10 @@ func (a *app) generate(ctx context.Context, f clusterFlags) (*manifest.Objects, 
 		return nil, err
 	}
 	objects.Clusters[0] = edited
-	v, _ := release.MinorOf(edited.Spec.KubernetesVersion)
-	if exact, err := release.Parse(edited.Spec.KubernetesVersion); err == nil {
-		v = exact
-	}
+	v, err := release.Parse(edited.Spec.KubernetesVersion)
+	exact := err == nil // any other version is refused when the cluster is applied
 	for i, g := range objects.Groups {
-		if image := recommended.ImageFor(edited, g, v); g.Spec.Image == "" && image != "" {
+		if image := recommended.ImageFor(edited, g, v); exact && g.Spec.Image == "" && image != "" {
 			if objects.Groups[i], err = g.Edit([]string{"spec.image=" + image}, nil); err != nil {
 				return nil, err
 			}

@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -38,11 +41,17 @@ func (a *app) decodeFiles(files []string) (*manifest.Objects, error) {
 	for _, file := range files {
 		var data []byte
 		var err error
-		if file == "-" {
+		switch {
+		case file == "-":
 			file = "stdin"
 			data, err = io.ReadAll(a.in)
-		} else {
-			data, err = os.ReadFile(file)
+		case strings.Contains(file, "://") && !strings.HasPrefix(file, "file://"):
+			err = errors.New("-f takes files, not URLs; download the manifest and pipe it to -f -")
+		default:
+			data, err = os.ReadFile(fromHome(strings.TrimPrefix(file, "file://")))
+		}
+		if errors.Is(err, syscall.EISDIR) {
+			err = fmt.Errorf("%s is a folder; give its files, as in -f %s", file, filepath.Join(file, "*.yaml"))
 		}
 		if err == nil {
 			var objects *manifest.Objects
@@ -71,7 +80,24 @@ func (a *app) storeObjects(ctx context.Context, objects *manifest.Objects, decod
 	for _, object := range objects.All() {
 		a.sayf("%s %s/%s", done, strings.ToLower(object.Kind()), object.Name())
 	}
+	for _, name := range objects.ClusterNames() {
+		set, _, err := s.Manifest(ctx, name)
+		if err != nil {
+			return fmt.Errorf("reading back what was stored: %w", err)
+		}
+		a.noteRefusals(set, objects)
+	}
 	return nil
+}
+
+// noteRefusals names the fields of objects that can be stored, but not applied.
+func (a *app) noteRefusals(set *manifest.Set, objects *manifest.Objects) {
+	for _, notice := range set.Unhonoured() {
+		isAbout := func(object manifest.Object) bool { return notice.Object == object.Kind()+"/"+object.Name() }
+		if notice.Refuse && slices.ContainsFunc(objects.All(), isAbout) {
+			a.notef("update cluster will refuse %s", notice)
+		}
+	}
 }
 
 func (a *app) suggestUpdate(objects *manifest.Objects) {

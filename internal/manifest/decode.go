@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -56,15 +58,39 @@ func parse(file string, data []byte) ([]*yaml.Node, Errors) {
 // the one before, because the cause is often invisible in an editor: a tab, or a no-break space from a web page.
 func syntaxError(file string, data []byte, err error) Error {
 	e := Error{File: file, Message: strings.TrimPrefix(err.Error(), "yaml: ")}
+	lines := strings.Split(string(data), "\n")
+	near := lines[0] // the parser gives no line for the first
 	if place, rest, ok := strings.Cut(e.Message, ": "); ok {
 		if line, err := strconv.Atoi(strings.TrimPrefix(place, "line ")); err == nil {
-			lines := strings.Split(string(data), "\n")
 			end := min(line, len(lines))
-			e.Line, e.Message = line, fmt.Sprintf("%s, near %.160q", rest, strings.Join(lines[max(0, end-2):end], "\n"))
+			near = strings.Join(lines[max(0, end-2):end], "\n")
+			e.Line, e.Message = line, fmt.Sprintf("%s, near %.160q", rest, near)
+			near += "\n" + lines[min(end, len(lines)-1)] // for some mistakes the parser names the line before
 		}
 	}
 	e.Message = "not valid YAML: " + e.Message
+	if strings.Contains(e.Message, "UTF-8") {
+		e.Line = 1 + slices.IndexFunc(lines, func(line string) bool { return !utf8.ValidString(line) })
+		e.Message += "; save the file as UTF-8"
+	} else if i := slices.IndexFunc(slips, func(s slip) bool { return s.in(near) }); i >= 0 {
+		e.Message += "; " + slips[i].advice
+	}
 	return e
+}
+
+// A slip is a common cause of a syntax error, which the parser's own words do not name.
+type slip struct {
+	in     func(text string) bool
+	advice string
+}
+
+var slips = []slip{
+	{matcher("(?m)^\\s*```"), "remove Markdown's ``` lines"},
+	{matcher(`\x{a0}`), "replace the no-break space with a plain one"},
+	{matcher(`(?m)^ *\t`), "indent with spaces, not tabs"},
+	{matcher(`\{\{`), "if this is a template, render it with prusik toolbox template"},
+	{matcher(`(?m)^\s*//`), "JSON has no comments"},
+	{matcher(`(?m)^(\{.*)?\}\s*\n\{`), "put several JSON objects in one array"},
 }
 
 // decodeObject returns a nil object if n is of no known kind.
@@ -101,6 +127,10 @@ func (d *decoder) identify(n *yaml.Node) (kind, version string) {
 		return "", ""
 	}
 	header := map[string]string{}
+	if line := secondHeader(n); line > 0 {
+		d.failAt(line, "", "another object starts here; put a line with --- before it")
+		return "", ""
+	}
 	// The object is read again in full, so a decoder of its own keeps errors from being reported twice.
 	for _, e := range newDecoder("", "").entries(n, schema()[KindCluster], "") {
 		header[e.key], d.lines[e.key] = e.value.Value, e.line
@@ -120,6 +150,20 @@ func (d *decoder) identify(n *yaml.Node) (kind, version string) {
 		return "", "" // its fields would all be unknown
 	}
 	return kind, version
+}
+
+// secondHeader returns the line at which a mapping starts over, as it does in files that were joined with cat; or else 0.
+func secondHeader(n *yaml.Node) int {
+	seen, line := map[string]int{}, 0
+	for pair := range slices.Chunk(n.Content, 2) {
+		if seen[pair[0].Value]++; seen[pair[0].Value] == 2 && line == 0 {
+			line = pair[0].Line
+		}
+	}
+	if seen["kind"] < 2 || seen["spec"] < 2 {
+		return 0
+	}
+	return line
 }
 
 // fromBlock decodes an object that was built in memory.

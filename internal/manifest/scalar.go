@@ -29,10 +29,10 @@ func (t *valueType) scalar(n *yaml.Node) (any, error) {
 		return text, nil
 	case "bool":
 		return parseBool(text)
-	case "int":
-		return parseInt(text)
+	case "int": // programs that hold all numbers as floats write 3.0
+		return parseInt(strings.TrimSuffix(text, ".0"))
 	case "count":
-		return parseCount(text)
+		return parseCount(strings.TrimSuffix(text, ".0"))
 	case "quantity":
 		return intOrText(n), nil
 	case "amount":
@@ -114,7 +114,7 @@ func notOneOf(text string, words []string) error {
 
 // parseTime takes YAML's own timestamps too, since that is how other YAML tools write the field back.
 func parseTime(text string) (string, error) {
-	for _, layout := range []string{time.RFC3339, "2006-01-02 15:04:05Z07:00", time.DateTime} {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02 15:04:05Z07:00", time.DateTime} {
 		if t, err := time.Parse(layout, text); err == nil {
 			return t.Format(time.RFC3339Nano), nil
 		}

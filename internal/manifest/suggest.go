@@ -6,8 +6,21 @@ import (
 	"strings"
 )
 
+// otherWords maps what other tools, and v1alpha3, call a field to its name here.
+var otherWords = map[string]string{
+	"ami": "image", "controlplanekubelet": "masterKubelet", "instancelifecycle": "mixedInstancesPolicy",
+	"instancetype": "machineType", "labels": "nodeLabels", "rootvolume": "rootVolumeSize", "spotprice": "maxPrice",
+	"tags": "cloudLabels", "vpc": "networkID", "vpcid": "networkID",
+}
+
 // unknownField words the error for a key that block t, in an object of the given kind, does not have.
 func unknownField(kind string, t *valueType, key string) string {
+	if meant := otherWords[strings.ToLower(key)]; t.field(meant) != nil {
+		return "unknown field" + didYouMean(meant)
+	}
+	if t.name == "ClusterSpec" && strings.EqualFold(key, "region") {
+		return "unknown field; the region is that of the subnets' zones"
+	}
 	guesses := append([]string{nearestField(t, key)}, homes(kind, key)...)
 	if hint := didYouMean(guesses...); hint != "" {
 		return "unknown field" + hint

@@ -125,7 +125,7 @@ func (c *Cluster) upgradeTarget(ctx context.Context, asked string, recommended *
 		return to, err
 	}
 	// What runs is what counts: a version that was only written down may be taken back.
-	running, err := c.runningVersion(ctx, from)
+	running, err := c.runningVersion(ctx, to)
 	if err != nil {
 		return to, err
 	}

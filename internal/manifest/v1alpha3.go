@@ -178,13 +178,14 @@ func lookUp(n *yaml.Node, path string) entry {
 
 // take is like lookUp, and removes the entry.
 func take(n *yaml.Node, path string) entry {
-	e := lookUp(n, path)
-	if e.value != nil {
-		outer, key := splitPath(path)
-		parent := lookUp(n, outer).value
-		i := keyIndex(parent, key)
-		parent.Content = slices.Delete(parent.Content, i, i+2)
+	outer, key := splitPath(path)
+	parent := lookUp(n, outer).value
+	i := keyIndex(parent, key)
+	if i < 0 {
+		return entry{}
 	}
+	e := entry{key, parent.Content[i].Line, parent.Content[i+1]}
+	parent.Content = slices.Delete(parent.Content, i, i+2)
 	return e
 }
 

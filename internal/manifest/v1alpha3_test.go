@@ -92,3 +92,15 @@ func TestEditTakesV1alpha3Paths(t *testing.T) {
 	_, err := before.Cluster.Edit([]string{"spec.networking.tagSubnets=maybe", "spec.authentication.oidc.requiredClaims.a=b"}, nil)
 	wantErrors(t, err, "neither true nor false", "as a whole")
 }
+
+// Whatever the conversion accepts must be v1alpha2 that reads back the same.
+func FuzzV1alpha3(f *testing.F) {
+	f.Add(fixture("v1alpha3.yaml"))
+	f.Add("{apiVersion: kops.k8s.io/v1alpha3, kind: Cluster, spec: {cloudProvider: {.: {}}, api: [], hooks: [1], networking: {topology: }}}")
+	f.Fuzz(func(t *testing.T, text string) {
+		if objects, err := Decode("f", []byte(text)); err == nil {
+			printed := string(YAML(objects.All()...))
+			equal(t, string(YAML(decoded(printed).All()...)), printed)
+		}
+	})
+}

@@ -18,6 +18,9 @@ import (
 	"github.com/prusik-k8s/prusik/internal/fleet"
 )
 
+// dumpedLogSize keeps a bundle of fifty instances small enough to attach to a report.
+const dumpedLogSize = 256 << 10
+
 // Dump gathers a support bundle, with the logs of at most so many instances. What cannot be read is listed in it.
 func (c *Cluster) Dump(ctx context.Context, access Access, mostInstances int) (*bundle.Bundle, error) {
 	b, err := c.newBundle(ctx)
@@ -134,7 +137,7 @@ func (e *examiner) dumpInstance(ctx context.Context, b *bundle.Bundle, id string
 	for n, component := range control.Components {
 		text := saved.Tails[component]
 		if joined {
-			live, err := e.liveLog(ctx, id, component)
+			live, err := e.liveLog(ctx, id, component, dumpedLogSize)
 			joined, text = err == nil || n > 0, cmp.Or(live, text) // every node has the first, so only one that is out of reach lacks it
 		}
 		if text != "" {

@@ -40,7 +40,7 @@ func (c *Cluster) Logs(ctx context.Context, access Access, instance, component s
 		}
 		return text, nil
 	}
-	text, liveErr := e.liveLog(ctx, instance, component)
+	text, liveErr := e.liveLog(ctx, instance, component, logSize)
 	if liveErr == nil {
 		return text, nil
 	}
@@ -59,10 +59,10 @@ func (c *Cluster) Logs(ctx context.Context, access Access, instance, component s
 	return text, nil
 }
 
-func (e *examiner) liveLog(ctx context.Context, instance, component string) (string, error) {
+func (e *examiner) liveLog(ctx context.Context, instance, component string, size int) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	text, err := e.client.NodeLog(ctx, instance, component, logSize)
+	text, err := e.client.NodeLog(ctx, instance, component, size)
 	if err != nil {
 		return "", err
 	}

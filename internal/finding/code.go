@@ -17,6 +17,7 @@ const (
 	ImmutableChanged   Code = "immutable-changed"
 	EtcdVersionSkew    Code = "etcd-version-skew"
 	KeypairUnsafe      Code = "keypair-unsafe"
+	EncryptionUnsafe   Code = "encryption-unsafe"
 	IssuerChanged      Code = "token-issuer-changed"
 	VersionSkew        Code = "version-skew"
 	FlagRejected       Code = "flag-rejected"

@@ -24,8 +24,7 @@ func (n *Node) addSecrets(spec manifest.ClusterSpec, secrets map[string][]byte) 
 	if !has {
 		return errors.New("spec.encryptionConfig needs its secret: run `prusik create secret encryptionconfig -f FILE`")
 	}
-	const path = ConfigDir + "/encryption.yaml"
-	n.Custom.Files = append(n.Custom.Files, File{Path: path, Mode: "0600", Content: content})
-	n.ControlPlane.APIServer.Flags["encryption-provider-config"] = []string{path}
+	n.Custom.Files = append(n.Custom.Files, File{Path: encryptionFile, Mode: "0600", Content: content})
+	n.ControlPlane.APIServer.Flags["encryption-provider-config"] = []string{encryptionFile}
 	return nil
 }

@@ -28,6 +28,9 @@ func CheckTransition(from, next Node) finding.List {
 		found = append(found, finding.IssuerChanged.Of("spec.kubeAPIServer.serviceAccountIssuer",
 			"pods hold tokens issued by %s, which API servers of issuer %s would refuse", was, now[0]))
 	}
+	if err := checkEncryption(from, next); err != nil {
+		found = append(found, finding.EncryptionUnsafe.Of("secret "+EncryptionConfig, "%v", err))
+	}
 	if err := checkEtcd(from, next); err != nil {
 		found = append(found, finding.EtcdVersionSkew.Of("etcd", "%v", err))
 	}

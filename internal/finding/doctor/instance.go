@@ -43,6 +43,8 @@ func (o Observation) symptoms(i fleet.Instance) []symptom {
 		add(finding.BootFailed, o.bootEvidence(i), fmt.Sprintf("%s does not boot: it fails its reachability check", o.Machines[i.Revision]))
 	case !reported && denial.MatchString(o.Consoles[i.ID]):
 		add(finding.PermissionDenied, lastLineWith(denial, o.Consoles[i.ID]), "")
+	case !reported && strings.Contains(console, "cannot get the agent"):
+		add(finding.AssetUnavailable, console, "")
 	case !reported && young && !strings.HasPrefix(console, "Error: "):
 		add(finding.Starting, "its agent has not reported yet", "")
 	case !reported:

@@ -36,8 +36,8 @@ fetch() {
 }
 
 mkdir -p "${agent%/*}" /etc/prusik /etc/systemd/system
-until fetch; do
-  echo "prusik: cannot get the agent from s3://$bucket/$key; trying again" | tee /dev/console || true
+until why=$(fetch 2>&1); do
+  echo "prusik: cannot get the agent from s3://$bucket/$key (${why//$'\n'/ }); trying again" | tee -a /dev/console || true
   sleep 5
 done
 chmod 755 "$agent.new"

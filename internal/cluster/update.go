@@ -256,8 +256,5 @@ func (u *Update) planStaging(ctx context.Context, nodes nodes, staged revision.R
 			u.add(plan.Stage, "instance group", g.Name, details...)
 		}
 	}
-	if staged.Addons != "" && staged.Addons != next.Addons {
-		u.add(plan.Stage, "add-ons", "in kube-system")
-	}
-	return nil
+	return u.planAddons(ctx, nodes.c, staged.Addons)
 }

@@ -75,6 +75,7 @@ type ClusterSpec struct {
 	Topology               Topology
 	// Networking names the pod network: the one key of the networking block.
 	Networking       string
+	PodNetwork       PodNetwork
 	ClusterDNSDomain string
 	KubeDNS          KubeDNS
 
@@ -96,6 +97,12 @@ type ClusterSpec struct {
 	AdditionalPolicies map[string]string
 	ExternalPolicies   map[string][]string
 	CloudLabels        map[string]string
+
+	Addons                    []Addon
+	MetricsServer             MetricsServer
+	ClusterAutoscaler         ClusterAutoscaler
+	NodeTerminationHandler    *NodeTerminationHandler
+	AWSLoadBalancerController AWSLoadBalancerController
 
 	EtcdClusters     []EtcdCluster
 	RollingUpdate    RollingUpdate

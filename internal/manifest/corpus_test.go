@@ -53,13 +53,13 @@ func TestCorpusIsHonouredOnAWS(t *testing.T) {
 		"incidents/api-name-lost":       nil,
 		"incidents/image-does-not-boot": nil,
 		"incidents/operator-locked-out": etcdVersions,
-		"bench/aws-ha":                  {"spec.kubeProxy.enabled"},
+		"bench/aws-ha":                  {"spec.kubeProxy.enabled", "spec.networking.cilium.enableNodePort"},
 	} {
 		var noted []string
 		for _, n := range loadWithoutLoss(t, corpus(t, "manifests/"+file+".yaml")).Unhonoured() {
 			if !n.Refuse {
 				noted = append(noted, n.Path)
-			} else if !within(n.Path, "spec.networking") {
+			} else {
 				t.Errorf("%s: %s", file, n)
 			}
 		}

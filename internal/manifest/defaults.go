@@ -29,6 +29,7 @@ func (s *ClusterSpec) applyDefaults(name string) {
 	}
 	s.defaultAPI()
 	s.defaultRanges()
+	s.defaultPodNetwork()
 	if bastion := s.Topology.Bastion; bastion != nil {
 		bastion.LoadBalancer.Type = cmp.Or(bastion.LoadBalancer.Type, BalancerPublic)
 	}
@@ -80,7 +81,10 @@ func (s *ClusterSpec) defaultRanges() {
 	if s.CloudProvider == CloudLocal || s.CloudProvider == CloudAWS && s.NetworkID == "" {
 		s.NetworkCIDR = cmp.Or(s.NetworkCIDR, netip.MustParsePrefix(defaultNetworkCIDR))
 	}
-	if s.Networking == "amazonvpc" {
+	if s.PodNetwork.AmazonVPC != nil {
+		// Pods take their addresses from the VPC. Services must stay out of it, and the nodes' pod ranges go unused.
+		outside := netip.MustParsePrefix(defaultNonMasqueradeCIDR)
+		s.PodCIDR, s.ServiceClusterIPRange = cmp.Or(s.PodCIDR, part(outside, 1, 1)), cmp.Or(s.ServiceClusterIPRange, part(outside, 3, 0))
 		s.NonMasqueradeCIDR = cmp.Or(s.NonMasqueradeCIDR, s.NetworkCIDR)
 	}
 	s.NonMasqueradeCIDR = cmp.Or(s.NonMasqueradeCIDR, netip.MustParsePrefix(defaultNonMasqueradeCIDR))

@@ -58,6 +58,10 @@ type GroupSpec struct {
 	Tenancy                      string
 	DetailedInstanceMonitoring   bool
 	SuspendProcesses             []string
+
+	// Autoscale is nil unless it is written, which means true.
+	Autoscale         *bool
+	AutoscalePriority int
 }
 
 // Volume is an extra disk of each of a group's instances.

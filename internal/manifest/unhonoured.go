@@ -39,6 +39,7 @@ func (s *Set) Unhonoured() []Notice {
 		})
 	}
 	if provider == CloudAWS {
+		notices = append(notices, s.Cluster.unsupportedEncryption()...)
 		topology := s.Cluster.Spec.Topology
 		notices = append(notices, s.contradiction("spec.topology.masters", topology.Masters, RoleControlPlane)...)
 		notices = append(notices, s.contradiction("spec.topology.nodes", topology.Nodes, RoleNode)...)
@@ -72,6 +73,9 @@ func judge(value any, t *valueType, path, provider string, report func(path stri
 		}
 	case blockShape:
 		values := value.(block)
+		if values["enabled"] == false && t.field("enabled").verdicts == nil {
+			return // what is turned off asks for nothing
+		}
 		for _, key := range sortedKeys(values) {
 			f := t.field(key)
 			if v, judged := f.verdicts[provider]; !judged {

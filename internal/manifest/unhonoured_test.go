@@ -27,6 +27,12 @@ func TestUnhonoured(t *testing.T) {
 
 		{onAWS(inWeb("sysctlParameters: [vm.swappiness=1]")), ""},
 		{onAWS(inWeb("maxPrice: 0.10")), ""},
+		{onAWS(inCluster("networking: {calico: {majorVersion: v3, mtu: 8981}}")), ""},
+		{onAWS(inCluster("networking: {calico: {version: v3.20.0}}")), "refuse spec.networking.calico.version"},
+		{onAWS(inCluster("networking: {cilium: {enableNodePort: true, ipam: eni}}")), "note spec.networking.cilium.enableNodePort, refuse spec.networking.cilium.ipam"},
+		{onAWS(inCluster("networking: {weave: {}}")), "refuse spec.networking.weave"},
+		{onAWS(inCluster("nodeTerminationHandler: {enableSQSTerminationDraining: true}")), "refuse spec.nodeTerminationHandler.enableSQSTerminationDraining"},
+		{onAWS(inCluster("nodeTerminationHandler: {enabled: false, enableSQSTerminationDraining: true}")), ""},
 		{onAWS(inWeb("instanceInterruptionBehavior: terminate")), ""},
 		{onAWS(inWeb("instanceInterruptionBehavior: stop")), "refuse spec.instanceInterruptionBehavior"},
 		{onAWS(shop("name: one", "name: one\n      encryptedVolume: false")), "note spec.etcdClusters[0].etcdMembers[0].encryptedVolume"},
@@ -74,6 +80,7 @@ func TestHonouredFieldsReachTheView(t *testing.T) {
 		}
 	}
 	check(schema()["ClusterSpec"], reflect.TypeFor[ClusterSpec]())
+	check(schema()["Networking"], reflect.TypeFor[PodNetwork]())
 	check(schema()["GroupSpec"], reflect.TypeFor[GroupSpec]())
 }
 

@@ -39,6 +39,7 @@ func (e *Errors) checkCluster(c *Cluster) {
 	e.checkSubnets(c)
 	e.checkPodRanges(c)
 	e.checkEtcd(c)
+	e.checkAddons(c)
 	e.checkCustomisation(c.document, c.Spec.Hooks, c.Spec.FileAssets, c.Spec.SysctlParameters)
 	if c.Spec.CloudProvider == CloudAWS {
 		e.checkAWSCluster(c)

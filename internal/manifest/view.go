@@ -45,12 +45,13 @@ func view(value any, t *valueType) any {
 		flags := Flags{}
 		flags.collect(value.(block), t)
 		return flags
-	case t.name == "Networking":
-		return strings.Join(sortedKeys(value.(block)), ",")
 	case t.shape == blockShape:
 		out := block{}
 		for key, v := range value.(block) {
 			out[key] = view(v, t.field(key).typ)
+		}
+		if networks, ok := out["networking"].(block); ok { // the view has its name and its settings apart
+			out["networking"], out["podNetwork"] = strings.Join(sortedKeys(networks), ","), networks
 		}
 		return out
 	case t.shape == listShape:

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
@@ -29,7 +30,10 @@ const (
 	containerdConfig = revision.ConfigDir + "/containerd.toml"
 	registriesDir    = "/etc/containerd/certs.d"
 	cniDir           = revision.ConfigDir + "/cni"
-	forwarding       = "/proc/sys/net/ipv4/ip_forward"
+	// The makers of pod networks install into these two.
+	standardCNIDir = "/etc/cni/net.d"
+	standardCNIBin = "/opt/cni/bin"
+	forwarding     = "/proc/sys/net/ipv4/ip_forward"
 )
 
 // containerRuntime is containerd and the pod network.
@@ -37,6 +41,8 @@ type containerRuntime struct {
 	*instance.Instance
 	process *process.Process
 	cri     cri.RuntimeServiceClient
+	// networkDue is when a pod network that a DaemonSet brings is no longer just starting.
+	networkDue time.Time
 }
 
 func startRuntime(ctx context.Context, i *instance.Instance) (*containerRuntime, error) {
@@ -53,6 +59,13 @@ func startRuntime(ctx context.Context, i *instance.Instance) (*containerRuntime,
 	}
 	go wire.Serve(ctx, listener, images)
 
+	plugins, networks := i.Cache.Path(assets.CNI), cniDir
+	if i.Node.Cluster.Network != revision.Kubenet {
+		if err := offerPlugins(plugins); err != nil {
+			return nil, fmt.Errorf("installing the CNI plugins: %w", err)
+		}
+		plugins, networks = standardCNIBin, standardCNIDir
+	}
 	config := fmt.Sprintf(`version = 2
 [plugins."io.containerd.grpc.v1.cri"]
   sandbox_image = %q
@@ -60,7 +73,7 @@ func startRuntime(ctx context.Context, i *instance.Instance) (*containerRuntime,
   containerd = {runtimes = {runc = {runtime_type = "io.containerd.runc.v2", options = {SystemdCgroup = %t}}}}
   cni = {bin_dir = %q, conf_dir = %q}
   registry = {config_path = %q}
-`, image.Pause, !mayLowerOOMScores(), underSystemd(), i.Cache.Path(assets.CNI), cniDir, registriesDir)
+`, image.Pause, !mayLowerOOMScores(), underSystemd(), plugins, networks, registriesDir)
 	err = instance.WriteFiles(map[string][]byte{
 		containerdConfig:                        []byte(config),
 		registriesDir + "/localhost/hosts.toml": fmt.Appendf(nil, "[host.%q]\n  capabilities = [\"pull\", \"resolve\"]\n", "http://"+registry),
@@ -80,6 +93,29 @@ func startRuntime(ctx context.Context, i *instance.Instance) (*containerRuntime,
 		Env: []string{"PATH=" + dir + ":" + i.Cache.Path(assets.Runc) + ":" + os.Getenv("PATH")},
 	}
 	return &containerRuntime{Instance: i, process: command.Supervise(ctx), cri: cri.NewRuntimeServiceClient(conn)}, nil
+}
+
+// offerPlugins puts the reference plugins where pod networks expect them. It copies them, since an installer
+// would write through a link into the cache, and leaves alone what an installer or the image has put there.
+func offerPlugins(from string) error {
+	plugins, err := os.ReadDir(from)
+	if err := errors.Join(err, os.MkdirAll(standardCNIBin, 0o755), os.MkdirAll(standardCNIDir, 0o755)); err != nil {
+		return err
+	}
+	for _, plugin := range plugins {
+		to := filepath.Join(standardCNIBin, plugin.Name())
+		if _, err := os.Stat(to); err == nil {
+			continue
+		}
+		program, err := os.ReadFile(filepath.Join(from, plugin.Name()))
+		if err == nil {
+			err = renameio.WriteFile(to, program, 0o755)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // underSystemd reports whether cgroups must be asked of systemd, which would otherwise fight over them.
@@ -140,17 +176,33 @@ func (r *containerRuntime) runContainer(ctx context.Context) error {
 	return nil
 }
 
-// connectPods sets up kubenet: a link for each pod, and the cloud's routes between nodes.
+// connectPods readies the pod network. Any but kubenet comes as a pod, which needs the kubelet to start first.
 func (r *containerRuntime) connectPods(ctx context.Context, pods netip.Prefix) error {
+	if err := os.WriteFile(forwarding, []byte("1"), 0); err != nil {
+		return err
+	}
+	switch r.Node.Cluster.Network {
+	case revision.Kubenet:
+		return r.setUpKubenet(ctx, pods)
+	case "flannel", "canal": // flannel refuses to start without it, and cannot load it
+		if err := process.Tool(ctx, "modprobe", "br_netfilter"); err != nil {
+			return err
+		}
+	}
+	if r.networkDue.IsZero() {
+		r.networkDue = time.Now().Add(r.Patience)
+	}
+	return r.await(ctx, cri.RuntimeReady)
+}
+
+// setUpKubenet gives each pod a link. The cloud routes between nodes.
+func (r *containerRuntime) setUpKubenet(ctx context.Context, pods netip.Prefix) error {
 	network := fmt.Sprintf(`{"cniVersion": "0.4.0", "name": "kubenet", "plugins": [
   {"type": "ptp", "ipam": {"type": "host-local", "ranges": [[{"subnet": %q}]], "routes": [{"dst": "0.0.0.0/0"}]}},
   {"type": "portmap", "capabilities": {"portMappings": true}}
 ]}
 `, pods)
 	if err := instance.WriteFiles(map[string][]byte{cniDir + "/10-kubenet.conflist": []byte(network)}); err != nil {
-		return err
-	}
-	if err := os.WriteFile(forwarding, []byte("1"), 0); err != nil {
 		return err
 	}
 	rule := []string{"POSTROUTING", "-w", "-t", "nat", "-s", pods.String(), "!", "-d", r.Node.Cluster.NonMasquerade.String(), "-j", "MASQUERADE"}
@@ -170,7 +222,11 @@ func (r *containerRuntime) check(ctx context.Context) error {
 		return errors.New("containerd does not answer")
 	}
 	for _, c := range status.GetStatus().GetConditions() {
-		if c.Type == cri.NetworkReady && !c.Status {
+		switch {
+		case c.Type != cri.NetworkReady || c.Status:
+		case time.Now().Before(r.networkDue):
+			return finding.Starting.Errorf("waiting for a pod to install the pod network in %s", standardCNIDir)
+		default:
 			return finding.PodNetworkBroken.Errorf("containerd has no pod network: %s", c.Message)
 		}
 	}

@@ -4,10 +4,9 @@ import (
 	"context"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	"github.com/prusik-k8s/prusik/internal/addon"
 	"github.com/prusik-k8s/prusik/internal/control"
+	"github.com/prusik-k8s/prusik/internal/kube"
 )
 
 // addons applies the add-ons that the orders name. Every serving agent does, which is harmless.
@@ -33,12 +32,15 @@ func (a *addons) reconcile(ctx context.Context) error {
 	if err == nil {
 		err = a.api.Apply(ctx, wanted.Objects, addon.Label, id)
 	}
+	if err == nil { // control-plane nodes are replaced before the add-ons are, and would lag a revision behind
+		err = a.api.RenewNodePods(ctx, wanted.Objects, a.ID)
+	}
 	a.applied, a.failure = "", err
 	switch {
 	case err == nil:
 		a.applied = id
 		a.Report(func(r *control.Report) { r.Addons = control.Result{ID: id} })
-	case apierrors.IsInvalid(err) || apierrors.IsBadRequest(err):
+	case kube.Refused(err):
 		// Only the server's verdict on the objects is final. Anything else may pass.
 		a.retry = time.Now().Add(5 * time.Second)
 		a.Report(func(r *control.Report) { r.Addons = control.Result{ID: id, Error: err.Error()} })

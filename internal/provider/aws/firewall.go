@@ -70,10 +70,12 @@ func (n *network) ingress() map[string][]rule {
 		}
 	}
 	workers := []string{sgNodes}
-	if n.spec.Networking == "kubenet" { // Pods' packets cross the VPC with their own addresses.
-		workers = append(workers, n.spec.PodCIDR.String())
-	} else {
+	// The other networks wrap packets in UDP, or give pods their node's security group.
+	if network := n.spec.Networking; network == "calico" || network == "cni" {
 		allow(sgControlPlane, workers, ports{"4", 0, 0}) // IP in IP
+	}
+	if slices.Contains([]string{"kubenet", "calico", "cni"}, n.spec.Networking) { // Pods' packets may cross the VPC with their own addresses.
+		workers = append(workers, n.spec.PodCIDR.String())
 	}
 	allow(sgControlPlane, []string{sgControlPlane}, everything)
 	allow(sgControlPlane, workers, workerPorts()...)

@@ -79,10 +79,10 @@ func (p *Provider) tablesOfSharedSubnets(ctx context.Context, spec manifest.Clus
 func (g grants) policy(role manifest.Role) policy {
 	switch role {
 	case manifest.RoleControlPlane:
-		return slices.Concat(g.store(true), g.controlPlaneAgent(), g.names(), g.etcdKeys(), g.cloudController(), g.volumeController(), g.registry())
+		return slices.Concat(g.store(true), g.controlPlaneAgent(), g.names(), g.etcdKeys(), g.controllers(), g.podNetwork(), g.registry())
 	case manifest.RoleNode:
 		// The agent finds its peers so. The CSI node plugin reads the metadata service, and needs no grant.
-		return slices.Concat(g.store(false), policy{allow("ec2:DescribeInstances", "*")}, g.registry())
+		return slices.Concat(g.store(false), policy{allow("ec2:DescribeInstances", "*")}, g.podNetwork(), g.registry())
 	}
 	return nil // A bastion has a role only so that policies can be added to it.
 }

@@ -94,7 +94,7 @@ func (p *Provider) userData(ctx context.Context, node revision.Node, place place
 	if err != nil {
 		return nil, err
 	}
-	config := boot.Config{Cluster: p.name, UID: p.UID, Region: p.region, Store: p.Store}
+	config := boot.Config{Cluster: p.name, UID: p.UID, Region: p.region, Store: p.Store, PodsInVPC: node.Cluster.Network == "amazonvpc"}
 	if config.StoreRegion, err = p.storeRegion.get(func() (string, error) { return s3.Region(ctx, bucket) }); err != nil {
 		return nil, err
 	}
@@ -125,12 +125,16 @@ func roleOf(node revision.Node) manifest.Role {
 	return manifest.RoleNode
 }
 
-// groupName names an instance group's Auto Scaling group and launch template.
 func (p *Provider) groupName(group string, role manifest.Role) string {
+	return GroupName(p.name, group, role)
+}
+
+// GroupName names an instance group's Auto Scaling group and launch template.
+func GroupName(cluster, group string, role manifest.Role) string {
 	if role == manifest.RoleControlPlane {
 		group += ".masters"
 	}
-	return shorten(group+"."+p.name, 128) // the template's limit
+	return shorten(group+"."+cluster, 128) // the template's limit
 }
 
 func (p *Provider) groupNames(set *manifest.Set) []string {

@@ -39,6 +39,8 @@ type Config struct {
 	// They also publish PublicName there, if it is set because no load balancer has that name.
 	Zone       string `json:"zone,omitempty"`
 	PublicName string `json:"publicName,omitempty"`
+	// PodsInVPC says that pods take addresses of the instance's interfaces, which limits their number.
+	PodsInVPC bool `json:"podsInVPC,omitempty"`
 }
 
 //go:embed install.sh

@@ -29,6 +29,8 @@ type Cloud struct {
 	config      boot.Config
 	id, account string
 	files       store.Cluster
+	// maxPods is 0 where the network sets no limit.
+	maxPods int
 
 	ec2     *ec2.Client
 	iam     *iam.Client
@@ -56,6 +58,11 @@ func New(ctx context.Context) (*Cloud, error) {
 	}
 	c.id, c.account = identity.InstanceID, identity.AccountID
 	c.ec2, c.iam, c.route53, c.sts = ec2.NewFromConfig(sdk), iam.NewFromConfig(sdk), route53.NewFromConfig(sdk), sts.NewFromConfig(sdk)
+	if c.config.PodsInVPC { // a group may mix types, so only the instance knows its own
+		if c.maxPods, err = c.podsThatFit(ctx, identity.InstanceType); err != nil {
+			return nil, err
+		}
+	}
 
 	sdk = sdk.Copy()
 	sdk.Region = c.config.StoreRegion
@@ -79,11 +86,15 @@ func (c *Cloud) Platform() instance.Platform {
 func (*Cloud) ProviderID(i fleet.Instance) string { return "aws:///" + i.Zone + "/" + i.ID }
 
 // KubeletFlags implements instance.Cloud.
-func (*Cloud) KubeletFlags(string) ([]string, error) {
+func (c *Cloud) KubeletFlags(string) ([]string, error) {
+	var flags []string
+	if c.maxPods > 0 {
+		flags = append(flags, fmt.Sprint("max-pods=", c.maxPods))
+	}
 	// The stub that systemd puts in /etc/resolv.conf is on the host's loopback, out of the pods' reach.
 	const upstream = "/run/systemd/resolve/resolv.conf"
 	if _, err := os.Stat(upstream); err == nil {
-		return []string{"resolv-conf=" + upstream}, nil
+		flags = append(flags, "resolv-conf="+upstream)
 	}
-	return nil, nil
+	return flags, nil
 }

@@ -1,0 +1,1 @@
+a: {given: true, empty: default, unset: true}

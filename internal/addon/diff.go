@@ -13,7 +13,7 @@ import (
 const BuiltIn = "built-in"
 
 // shownObjects keeps a pod network's dozens of objects from filling a preview.
-const shownObjects = 8
+const shownObjects = 4
 
 // Diff says for each add-on which objects come (+), change (~) and go (-).
 func Diff(old, next Objects) map[string][]string {

@@ -98,6 +98,8 @@ type ClusterSpec struct {
 	ExternalPolicies   map[string][]string
 	CloudLabels        map[string]string
 
+	ServiceAccountIssuerDiscovery ServiceAccountIssuerDiscovery
+
 	Addons                    []Addon
 	MetricsServer             MetricsServer
 	ClusterAutoscaler         ClusterAutoscaler
@@ -194,6 +196,8 @@ type IAM struct {
 	Legacy                 bool
 	AllowContainerRegistry bool
 	PermissionsBoundary    string
+
+	ServiceAccountExternalPermissions []ServiceAccountPermission
 }
 
 // EtcdCluster is one of the cluster's etcd clusters, usually main or events.

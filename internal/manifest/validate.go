@@ -43,6 +43,7 @@ func (e *Errors) checkCluster(c *Cluster) {
 	e.checkCustomisation(c.document, c.Spec.Hooks, c.Spec.FileAssets, c.Spec.SysctlParameters)
 	if c.Spec.CloudProvider == CloudAWS {
 		e.checkAWSCluster(c)
+		e.checkServiceAccounts(c)
 	}
 	if c.Spec.RollingUpdate.stuck() {
 		e.add(c.document, "spec.rollingUpdate", stuckRoll)

@@ -13,6 +13,7 @@ func (d document) object() Object {
 		c := &Cluster{document: d}
 		d.fill(&c.Metadata, &c.Spec)
 		c.Spec.applyDefaults(c.Name())
+		c.defaultIssuer()
 		return c
 	case KindInstanceGroup:
 		g := &InstanceGroup{document: d}

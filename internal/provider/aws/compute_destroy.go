@@ -25,12 +25,14 @@ func (p *Provider) planComputeDestroy(ctx context.Context, pl *plan.Plan) (insta
 		templates []ec2types.LaunchTemplate
 		keys      []ec2types.KeyPairInfo
 		roles     []iamRole
+		made      identities
 	)
 	readers, reading := errgroup.WithContext(ctx)
 	readers.Go(func() (err error) { have, err = p.inventory(reading); return err })
 	readers.Go(func() (err error) { templates, err = p.templates(reading, p.mine()...); return err })
 	readers.Go(func() (err error) { keys, err = p.keyPairs(reading, p.mine()...); return err })
 	readers.Go(func() (err error) { roles, err = inParallel(reading, instanceRoles, p.readRole); return err })
+	readers.Go(func() (err error) { made, err = p.readIdentities(reading); return err })
 	if err := readers.Wait(); err != nil {
 		return nil, err
 	}
@@ -47,6 +49,11 @@ func (p *Provider) planComputeDestroy(ctx context.Context, pl *plan.Plan) (insta
 	for _, role := range roles {
 		p.removeRole(pl, role, instancesGone...)
 	}
+	removals, err := p.removeIdentities(ctx, made, instancesGone)
+	if err != nil {
+		return nil, err
+	}
+	removals(pl)
 	return instancesGone, nil
 }
 

@@ -47,7 +47,7 @@ func (g grants) balancerController() policy {
 		return nil
 	}
 	const itsOwn = "aws:ResourceTag/elbv2.k8s.aws/cluster"
-	name := g.set.Cluster.Name()
+	name := g.set.Cluster.Metadata.Name
 	p := policy{
 		allow(`ec2:DescribeAccountAttributes DescribeAddresses DescribeCoipPools DescribeInternetGateways DescribeIpamPools
 			DescribeNetworkInterfaces DescribeVpcPeeringConnections GetCoipPoolUsage GetSecurityGroupsForVpc`, "*"),

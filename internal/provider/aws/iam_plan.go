@@ -38,7 +38,11 @@ func (p *Provider) planRoles(ctx context.Context, set *manifest.Set, prune bool)
 		}
 		return nil, nil
 	})
-	return inOrder(found), err
+	if err != nil {
+		return nil, err
+	}
+	accounts, err := p.planServiceAccounts(ctx, g, prune)
+	return inOrder(append(found, accounts)), err
 }
 
 // planUnusedRole spares a role while instances have it, as those of a group that is being deleted do.
@@ -65,7 +69,7 @@ func (p *Provider) planRole(g grants, have iamRole, prune bool) (additions, erro
 		return nil, p.foreign(kindProfile, have.name)
 	}
 	var role, profile repairs
-	p.compareRole(&role, g, have, prune)
+	p.compareRole(&role, g, have, g.trust(), prune)
 	if err := p.compareInline(&role, g, have, prune); err != nil {
 		return nil, err
 	}
@@ -99,8 +103,8 @@ func (p *Provider) missingTags(set *manifest.Set, name string, have []iamtypes.T
 	return missing, keys
 }
 
-func (p *Provider) compareRole(r *repairs, g grants, have iamRole, prune bool) {
-	boundary, trust := g.set.Cluster.Spec.IAM.PermissionsBoundary, g.trust()
+func (p *Provider) compareRole(r *repairs, g grants, have iamRole, trust policy, prune bool) {
+	boundary := g.set.Cluster.Spec.IAM.PermissionsBoundary
 	if have.role == nil {
 		r.add("creating it", func(ctx context.Context) error {
 			all, _ := p.missingTags(g.set, have.name, nil)
@@ -117,7 +121,7 @@ func (p *Provider) compareRole(r *repairs, g grants, have iamRole, prune bool) {
 		})
 	}
 	if trusted, err := parsePolicy(aws.ToString(have.role.AssumeRolePolicyDocument)); err != nil || len(trust.minus(trusted))+len(trusted.minus(trust)) > 0 {
-		r.add("trust policy -> EC2 alone", func(ctx context.Context) error {
+		r.add("trust policy", func(ctx context.Context) error {
 			return errOf(p.iam.UpdateAssumeRolePolicy(ctx, &iam.UpdateAssumeRolePolicyInput{RoleName: &have.name, PolicyDocument: new(trust.document())}))
 		})
 	}
@@ -148,8 +152,11 @@ func (p *Provider) compareInline(r *repairs, g grants, have iamRole, prune bool)
 			return fmt.Errorf("additionalPolicies.%s is not a JSON array of statements: %w", have.of.PolicyKey(), err)
 		}
 	}
+	return p.comparePolicies(r, have, map[string]policy{have.name: g.policy(have.of), "additional." + have.name: additional}, prune)
+}
+
+func (p *Provider) comparePolicies(r *repairs, have iamRole, wanted map[string]policy, prune bool) error {
 	size := 0
-	wanted := map[string]policy{have.name: g.policy(have.of), "additional." + have.name: additional}
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
 		old, want := have.inline[name], wanted[name]
 		if !prune {
@@ -163,7 +170,7 @@ func (p *Provider) compareInline(r *repairs, g grants, have iamRole, prune bool)
 		}
 	}
 	if size > inlineLimit {
-		return fmt.Errorf("the policies of %s %s would take %d characters and IAM allows %d: move some of additionalPolicies to externalPolicies",
+		return fmt.Errorf("the policies of %s %s would take %d characters and IAM allows %d: move some to managed policies, in externalPolicies or policyARNs",
 			kindRole, have.name, size, inlineLimit)
 	}
 	return nil

@@ -50,13 +50,22 @@ func iamTagMap(list []iamtypes.Tag) map[string]string {
 }
 
 func (p *Provider) readRole(ctx context.Context, of manifest.Role) (iamRole, error) {
-	r := iamRole{of: of, name: p.roleName(of), inline: map[string]policy{}}
+	r, err := p.readNamedRole(ctx, p.roleName(of))
+	if err != nil {
+		return r, err
+	}
+	r.of = of
 	profile, err := p.iam.GetInstanceProfile(ctx, &iam.GetInstanceProfileInput{InstanceProfileName: &r.name})
 	if err == nil {
 		r.profile = profile.InstanceProfile
 	} else if !hasCode(err, noEntity) {
 		return r, fmt.Errorf("reading %s %s: %w", kindProfile, r.name, err)
 	}
+	return r, nil
+}
+
+func (p *Provider) readNamedRole(ctx context.Context, name string) (iamRole, error) {
+	r := iamRole{name: name, inline: map[string]policy{}}
 	role, err := p.iam.GetRole(ctx, &iam.GetRoleInput{RoleName: &r.name})
 	if err == nil {
 		r.role, err = role.Role, p.readPolicies(ctx, &r)

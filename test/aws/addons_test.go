@@ -60,7 +60,7 @@ func TestServiceAccountRolesAndAChannelInS3(t *testing.T) {
 	a.equal("changes after the update", len(a.preview().Changes), 0)
 	c := a.applied()
 	c.contains(must(c.files().Addons(c.state().Orders.Addons).Read(ctx)).Objects, "name: motd")
-	c.has(c.sources("nodes", 8080), "100.72.0.0/13")
+	c.has(c.sources("masters", 10250), "100.72.0.0/13")
 	a.equal("the issuer", c.nodesIn(controlPlane)[0].ControlPlane.APIServer.Flags["service-account-issuer"], []string{"https://" + issuer})
 	c.contains(a.object(bucket, "shop/.well-known/openid-configuration"), `"jwks_uri":"https://`+issuer+`/openid/v1/jwks"`)
 	var published struct{ Keys []map[string]string }

@@ -40,7 +40,7 @@ func calico(j job) (addon.Objects, error) {
 		}
 		return setFelix(node, c.Felix)
 	})
-	setTypha(e, c)
+	j.setTypha(e, c)
 	if c.Registry != "" {
 		useRegistry(e, c.Registry)
 	}
@@ -67,7 +67,7 @@ func allowForwarding(config *unstructured.Unstructured) error {
 	return unstructured.SetNestedField(config.Object, text, "data", "cni_network_config")
 }
 
-func setTypha(e *editor, c *manifest.Calico) {
+func (j job) setTypha(e *editor, c *manifest.Calico) {
 	const typha = "calico-typha"
 	if c.TyphaReplicas == 0 {
 		e.remove(typha)
@@ -75,7 +75,8 @@ func setTypha(e *editor, c *manifest.Calico) {
 		return
 	}
 	e.set("Deployment", typha, int64(c.TyphaReplicas), "spec", "replicas")
-	e.pods("Deployment", typha, func(_ *v1.PodTemplateSpec, main *v1.Container) error {
+	e.pods("Deployment", typha, func(pod *v1.PodTemplateSpec, main *v1.Container) error {
+		j.beforeNetwork(&pod.Spec)
 		setEnv(main, settings{
 			"TYPHA_PROMETHEUSMETRICSENABLED": c.TyphaPrometheusMetricsEnabled,
 			"TYPHA_PROMETHEUSMETRICSPORT":    cmp.Or(c.TyphaPrometheusMetricsPort, 9093), // its own default is the port of Felix

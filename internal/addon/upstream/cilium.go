@@ -36,6 +36,7 @@ func cilium(j job) (addon.Objects, error) {
 	})
 	e.pods("Deployment", "cilium-operator", func(pod *v1.PodTemplateSpec, _ *v1.Container) error {
 		pod.Annotations = merged(pod.Annotations, c.OperatorPodAnnotations)
+		j.beforeNetwork(&pod.Spec)
 		return nil
 	})
 	return e.done()

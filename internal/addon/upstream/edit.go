@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/prusik-k8s/prusik/internal/addon"
+	"github.com/prusik-k8s/prusik/internal/control"
 	"github.com/prusik-k8s/prusik/internal/manifest"
 )
 
@@ -130,16 +131,28 @@ const controlPlaneRole = "node-role.kubernetes.io/control-plane"
 func (j job) onControlPlane(pod *v1.PodSpec) {
 	pod.HostNetwork, pod.DNSPolicy = true, v1.DNSDefault
 	pod.NodeSelector = map[string]string{controlPlaneRole: ""}
-	// To tolerate everything would bring an evicted pod back to the node that is being drained.
-	keys := []string{controlPlaneRole, "node-role.kubernetes.io/master"}
+	j.tolerate(pod)
+}
+
+// beforeNetwork lets a pod that the network itself waits for run on a node that has none yet.
+func (j job) beforeNetwork(pod *v1.PodSpec) {
+	j.tolerate(pod, v1.TaintNodeNotReady, v1.TaintNodeNetworkUnavailable, control.UninitializedTaint, "node.cilium.io/agent-not-ready")
+}
+
+// tolerate admits a pod to the control plane and to nodes with some other taints.
+// To tolerate everything would bring an evicted pod back to the node that is being drained.
+func (j job) tolerate(pod *v1.PodSpec, others ...string) {
+	keys := append([]string{controlPlaneRole, "node-role.kubernetes.io/master"}, others...)
 	for _, g := range j.controlPlaneGroups() {
 		for _, taint := range g.Spec.Taints {
 			keys = append(keys, taint.Key)
 		}
 	}
 	slices.Sort(keys)
+	pod.Tolerations = nil
+	effects := map[string]v1.TaintEffect{v1.TaintNodeNotReady: v1.TaintEffectNoSchedule} // it still leaves a node that stays unready
 	for _, key := range slices.Compact(keys) {
-		pod.Tolerations = append(pod.Tolerations, v1.Toleration{Key: key, Operator: v1.TolerationOpExists})
+		pod.Tolerations = append(pod.Tolerations, v1.Toleration{Key: key, Operator: v1.TolerationOpExists, Effect: effects[key]})
 	}
 }
 

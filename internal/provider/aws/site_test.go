@@ -19,6 +19,7 @@ import (
 	"github.com/prusik-k8s/prusik/internal/manifest"
 	"github.com/prusik-k8s/prusik/internal/plan"
 	"github.com/prusik-k8s/prusik/internal/provider/aws/awstest"
+	"github.com/prusik-k8s/prusik/internal/store"
 )
 
 const siteRegion = "us-east-1"
@@ -110,7 +111,8 @@ spec: {role: %s, subnets: [a]}`, strings.ToLower(role), role)
 }
 
 func (s *site) provider() *Provider {
-	return sure(New(s.Context(), Options{Set: s.set, UID: s.uid, Store: "s3://" + s.account.Bucket, Say: func(line string) {
+	files := sure(store.Open(s.Context(), "file://"+s.TempDir())).Cluster(s.set.Cluster.Name())
+	return sure(New(s.Context(), Options{Set: s.set, UID: s.uid, Store: "s3://" + s.account.Bucket, Files: files, Say: func(line string) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.said = append(s.said, line)

@@ -13,6 +13,7 @@ func (d document) object() Object {
 		c := &Cluster{document: d}
 		d.fill(&c.Metadata, &c.Spec)
 		c.Spec.applyDefaults(c.Name())
+		c.defaultIssuer()
 		return c
 	case KindInstanceGroup:
 		g := &InstanceGroup{document: d}
@@ -45,12 +46,13 @@ func view(value any, t *valueType) any {
 		flags := Flags{}
 		flags.collect(value.(block), t)
 		return flags
-	case t.name == "Networking":
-		return strings.Join(sortedKeys(value.(block)), ",")
 	case t.shape == blockShape:
 		out := block{}
 		for key, v := range value.(block) {
 			out[key] = view(v, t.field(key).typ)
+		}
+		if networks, ok := out["networking"].(block); ok { // the view has its name and its settings apart
+			out["networking"], out["podNetwork"] = strings.Join(sortedKeys(networks), ","), networks
 		}
 		return out
 	case t.shape == listShape:

@@ -19,7 +19,7 @@ setup: ## Install the tools and fill the asset cache
 demo: setup build ## Create a cluster, upgrade it under load, and delete it
 	go run ./tools/demo -prusik bin/prusik
 
-test: test-unit test-e2e test-aws ## Run every test
+test: test-unit test-aws test-e2e ## Run every test
 
 test-unit: setup
 	PRUSIK_OFFLINE=1 go test $$(go list ./... | grep -v -e /prusik/test/ -e /provider/aws)

@@ -105,13 +105,13 @@ func (c *Cache) get(ctx context.Context, upstreamURL string) (io.ReadCloser, err
 	if err != nil {
 		return nil, err
 	}
-	client := http.Client{Transport: cmp.Or(c.transport, http.DefaultTransport)}
-	if c.Offline {
-		client.Transport = loopbackOnly{client.Transport}
-	}
+	client := http.Client{Transport: c.Transport()}
 	// A mirror may label a .tar.gz as gzip-encoded, and decoding it would change its hash.
 	req.Header.Set("Accept-Encoding", "identity")
 	resp, err := client.Do(req)
+	if errors.Is(err, errOffline) {
+		return nil, fmt.Errorf("not cached, and %w: run `make setup`, or set assets.fileRepository to a mirror on loopback", errors.Unwrap(err))
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -120,6 +120,15 @@ func (c *Cache) get(ctx context.Context, upstreamURL string) (io.ReadCloser, err
 		return nil, fmt.Errorf("getting %s: %s", req.URL.Redacted(), resp.Status)
 	}
 	return resp.Body, nil
+}
+
+// Transport returns the way to the network, which offline leads to loopback alone.
+func (c *Cache) Transport() http.RoundTripper {
+	transport := cmp.Or(c.transport, http.DefaultTransport)
+	if c.Offline {
+		return loopbackOnly{transport}
+	}
+	return transport
 }
 
 // Source returns where an upstream URL is fetched from: its path under the mirror, or itself.
@@ -143,7 +152,7 @@ type loopbackOnly struct{ next http.RoundTripper }
 func (t loopbackOnly) RoundTrip(req *http.Request) (*http.Response, error) {
 	host := req.URL.Hostname()
 	if ip, _ := netip.ParseAddr(host); host != "localhost" && !ip.IsLoopback() {
-		return nil, fmt.Errorf("not cached, and %w %s: run `make setup`, or set assets.fileRepository to a mirror on loopback", errOffline, host)
+		return nil, fmt.Errorf("%w %s", errOffline, host)
 	}
 	return t.next.RoundTrip(req)
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -108,10 +107,7 @@ func fetch(ctx context.Context, source string, offline bool) (*Channel, []byte, 
 	if req.URL.Scheme != "http" && req.URL.Scheme != "https" {
 		return nil, nil, fmt.Errorf("channels are read from https, http and files, not %s", req.URL.Scheme)
 	}
-	client := http.Client{Timeout: fetchTimeout}
-	if offline {
-		client.Transport = loopbackOnly{}
-	}
+	client := http.Client{Timeout: fetchTimeout, Transport: (&asset.Cache{Offline: offline}).Transport()}
 	resp, err := client.Do(req)
 	if err != nil {
 		return nil, nil, errors.Unwrap(err) // without the URL, which the caller names
@@ -129,15 +125,4 @@ func fetch(ctx context.Context, source string, offline bool) (*Channel, []byte, 
 		return nil, nil, fmt.Errorf("what the server sent is not a channel: %w", err)
 	}
 	return channel, data, nil
-}
-
-// loopbackOnly sees redirects too. It judges by name, because resolving one would already leave the machine.
-type loopbackOnly struct{}
-
-func (loopbackOnly) RoundTrip(req *http.Request) (*http.Response, error) {
-	host := req.URL.Hostname()
-	if ip, _ := netip.ParseAddr(host); host != "localhost" && !ip.IsLoopback() {
-		return nil, fmt.Errorf("PRUSIK_OFFLINE=1 forbids dialling %s", host)
-	}
-	return http.DefaultTransport.RoundTrip(req)
 }

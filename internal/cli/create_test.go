@@ -12,7 +12,7 @@ func TestCreateClusterFlags(t *testing.T) {
 	for flags, wanted := range map[string][]string{
 		"":                                       {"encryptedVolume: true", "type: None"},
 		"--kubernetes-feature-gates +Fast,-Slow": {"kubeScheduler:\n    featureGates:\n      Fast: \"true\"\n      Slow: \"false\""},
-		"--discovery-store s3://keys/":           {"discoveryStore: s3://keys/a.example.com", "will refuse Cluster/a.example.com: spec.serviceAccountIssuerDiscovery"},
+		"--discovery-store s3://keys/":           {"discoveryStore: s3://keys/a.example.com"},
 		"--node-size m5.large,m5a.large":         {"machineType: m5.large", "instances:\n    - m5.large\n    - m5a.large"},
 		"--master-volume-size 70 --control-plane-volume-type io1 --master-tenancy Dedicated": {
 			"role: Master\n  rootVolumeSize: 70\n  rootVolumeType: io1", "tenancy: dedicated", "--master-tenancy is now --control-plane-tenancy",
@@ -28,7 +28,7 @@ func TestCreateClusterFlags(t *testing.T) {
 			"id: subnet-a\n    name: eu-west-1a", "id: subnet-ub\n    name: utility-eu-west-1b", "in the order of the zones, eu-west-1b, eu-west-1a",
 		},
 		"--etcd-storage-type io1 --encrypt-etcd-storage=false --etcd-clusters main,events,leases": {"volumeType: io1", "encryptedVolume: false", "name: leases"},
-		"--networking cilium-etcd": {"etcdManaged: true", "name: cilium", "kubeProxy:\n    enabled: false", "only kubenet"},
+		"--networking cilium-etcd": {"etcdManaged: true", "name: cilium", "kubeProxy:\n    enabled: false", "update cluster will refuse"},
 		"--networking flannel":     {"backend: vxlan"},
 		"--channel " + channelFile: {"kubernetesVersion: 1.35.6", "image: " + nobleImage},
 		"--channel alpha":          {"channel: alpha", "prusik's own defaults"},

@@ -68,3 +68,21 @@ func (c *Cluster) addonObjects(ctx context.Context, id string) (addon.Objects, e
 	}
 	return addon.Decode(stored.Objects)
 }
+
+// addonProblem judges only the pods that the roll brings, since the others may have been broken before it.
+func (w *world) addonProblem() string {
+	roll := w.cluster.State.Rolling()
+	if roll == nil || roll.Goal.From.Addons == roll.Goal.To.Addons {
+		return ""
+	}
+	sides := [2]string{roll.Goal.From.Addons, roll.Goal.To.Addons}
+	if _, known := w.newPods[sides]; !known {
+		old, oldErr := w.cluster.addonObjects(w.ctx, sides[0])
+		next, nextErr := w.cluster.addonObjects(w.ctx, sides[1])
+		if err := errors.Join(oldErr, nextErr); err != nil {
+			return err.Error()
+		}
+		w.newPods = map[[2]string][]string{sides: addon.NewPods(old, next)}
+	}
+	return w.view.AddonProblem(w.newPods[sides])
+}

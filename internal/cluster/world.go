@@ -48,6 +48,8 @@ type world struct {
 	api     *probe.Probe
 	view    *kube.View
 	drainer *kube.Drainer
+	// newPods holds the digests of the add-ons' pods that the roll brings, by the IDs of both sides' add-ons.
+	newPods map[[2]string][]string
 	// watching is when view began.
 	watching time.Time
 
@@ -140,7 +142,9 @@ func (w *world) observeNodes(seen *rollout.Observed) {
 	}
 	seen.Nodes = w.view.Nodes()
 	w.nodes = seen.Nodes
-	_, seen.AddonProblem = w.view.DNS()
+	if _, seen.AddonProblem = w.view.DNS(); seen.AddonProblem == "" {
+		seen.AddonProblem = w.addonProblem()
+	}
 	for id, status := range w.drains {
 		if node := seen.Nodes[id]; node.Marks.Cordoned {
 			node.Drain = &status

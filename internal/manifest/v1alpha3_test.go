@@ -29,7 +29,7 @@ func TestV1alpha3Providers(t *testing.T) {
 
 func TestMovesEndAtFields(t *testing.T) {
 	for kind, all := range moves {
-		paths := map[string]bool{"spec.cloudConfig.useIPBasedNodeNames": true} // newer than schema.txt
+		paths := map[string]bool{}
 		schema()[kind].walk("", func(path string, f *field) {
 			paths[path] = true
 			paths[path+".master"] = f.typ.shape == mapShape

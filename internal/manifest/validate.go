@@ -60,6 +60,8 @@ func (e *Errors) checkGroup(g *InstanceGroup) {
 	spec := g.Spec
 	switch {
 	case g.flawed("spec.minSize", "spec.maxSize"):
+	case spec.Role == RoleControlPlane && spec.MinSize == 0:
+		e.add(g.document, "spec.minSize", "a control-plane group holds exactly one instance; with 0, no control plane would run")
 	case spec.Role == RoleControlPlane && spec.MinSize != 1:
 		e.add(g.document, "spec.minSize", notOneInstance, spec.MinSize)
 	case spec.Role == RoleControlPlane && spec.MaxSize != 1:

@@ -59,12 +59,19 @@ func Build(set *manifest.Set, in Inputs) (Bundle, error) {
 	if err != nil {
 		return Bundle{}, fmt.Errorf("rendering the add-ons: %w", err)
 	}
+	nodePods, err := addon.NodeDigest(in.Addons)
+	if err != nil {
+		return Bundle{}, err
+	}
 	b := Bundle{Nodes: map[string]Node{}, Addons: Addons{Objects: objects + in.Addons}}
 	b.Revision = Revision{Version: in.Version, Addons: b.Addons.ID(), Keys: in.Trust.Keys, Manifest: string(set.Marshal())}
 	for _, g := range set.Groups {
 		node, err := buildNode(spec, cluster, g, in)
 		if err != nil {
 			return Bundle{}, fmt.Errorf("instance group %s: %w", g.Metadata.Name, err)
+		}
+		if g.Spec.Role == manifest.RoleNode { // a control-plane agent renews its own
+			node.NodePods = nodePods
 		}
 		id := node.ID()
 		b.Nodes[id] = node

@@ -37,6 +37,7 @@ func (n Node) facts() map[string]string {
 		"runc":                  build(n.Runtime.Runc.Version, n.Runtime.Runc.SHA256),
 		"cni-plugins":           build(n.Runtime.CNI.Version, n.Runtime.CNI.SHA256),
 		"built-in images":       build("", n.Runtime.Images.SHA256),
+		"node add-ons":          n.NodePods,
 		"fileRepository":        n.Cluster.Mirror,
 		"discovery":             string(n.Cluster.Discovery),
 		"masterInternalName":    n.Cluster.APIName,

@@ -36,6 +36,8 @@ type Node struct {
 	Labels     map[string]string `json:"labels"`
 	Taints     []manifest.Taint  `json:"taints,omitempty"`
 	Custom     Custom            `json:"custom,omitzero"`
+	// NodePods stands for the add-ons' pods that are replaced only with their worker.
+	NodePods string `json:"nodePods,omitempty"`
 	// Bastion instances run no agent. Of their revision, only Cluster, Group, Machine and UserData count.
 	Bastion bool `json:"bastion,omitempty"`
 	// UserData is the manifest's additionalUserData.

@@ -102,7 +102,10 @@ func (r *round) soaked(chosen func(Launch) bool, what string) bool {
 	}
 	if r.Goal.From.Addons != r.Goal.To.Addons && r.apiUp() && !r.Baseline.NoDNS && r.seen.AddonProblem != "" {
 		r.CleanSince = r.now
-		return r.await("", "the add-ons to be ready")
+		if r.overdue("the add-ons to be ready") {
+			r.fail(Cause{Message: "timed out waiting for the add-ons to be ready: " + r.seen.AddonProblem})
+		}
+		return false
 	}
 	// Only word from after the soak's end vouches for all of it.
 	if heard.Sub(since) < r.Goal.Pace.Soak {

@@ -78,7 +78,7 @@ func (a *account) useStandIns(versions ...string) {
 			asset.Containerd, asset.Runc, asset.CNIPlugins, asset.CoreDNS, asset.ECRCredentialProvider,
 		} {
 			must(cache.Add(name, version, "amd64", func(dir string) error {
-				return os.WriteFile(filepath.Join(dir, name), []byte(name+version), 0o755)
+				return os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\n# "+name+version), 0o755)
 			}))
 		}
 	}
@@ -104,6 +104,7 @@ type preview struct {
 	} `json:"changes"`
 	Notes     []string `json:"notes"`
 	NeedsRoll bool     `json:"needsRoll"`
+	Findings  []any    `json:"findings"`
 }
 
 func (a *account) preview() (p preview) {

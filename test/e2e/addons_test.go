@@ -89,6 +89,18 @@ spec:
   versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {size: {type: integer}}}}}]
 `
 
+const deadWebhook = `---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: shop}
+webhooks:
+- name: shop.example.com
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  clientConfig: {service: {name: missing, namespace: shop}}
+  rules: [{apiGroups: [example.com], apiVersions: [v1], resources: [cacti], operations: ["*"]}]
+`
+
 const (
 	networkEntry = "{name: net, manifest: net.yaml, needsRollingUpdate: all}"
 	shopEntry    = "{name: shop, manifest: shop.yaml}"
@@ -118,6 +130,14 @@ func TestOwnAddonsAndNetwork(t *testing.T) {
 		t.Errorf("a refused change reached the Deployment, which is at generation %s", generation)
 	}
 
+	// The server accepts this change, but its pod never starts, and its webhook refuses the way back.
+	c.file("addons/shop.yaml", strings.Replace(shop, "name: till, image", "name: till, command: [/missing], image", 1)+deadWebhook)
+	c.wantText(c.exits(exitRolledBack, "reconcile cluster --yes --validation-timeout 30s"), "the add-ons to be ready", "shop/ReplicaSet/till")
+	c.kubectl("-n", "shop", "rollout", "status", "deployment/till", "--timeout=2m")
+	if left := c.kubectl("get", "validatingwebhookconfigurations", "-o", "name"); left != "" {
+		t.Errorf("the change that was undone has left %s", left)
+	}
+
 	c.file("addons/net.yaml", strings.Replace(ownNetwork, "release: first", "release: second", 1))
 	c.channel(networkEntry)
 	c.prusik("reconcile cluster --yes")
@@ -126,6 +146,7 @@ func TestOwnAddonsAndNetwork(t *testing.T) {
 	}
 	c.kubectl("get", "namespace/shop", "crd/cacti.example.com")
 	c.wantNetworkRelease(seat, "second")
+	c.wantNetworkRelease("nodes", "second")
 }
 
 // wantNetworkRelease waits until the network's pod on a group's only node is of a release.

@@ -88,13 +88,15 @@ func balancer(c *manifest.Cluster, target release.Version) finding.List {
 }
 
 // retiredNetworks gives the first Kubernetes minor that kops refuses each pod network for.
-var retiredNetworks = map[string]int{"classic": 0, "romana": 19, "lyftvpc": 23, "weave": 23, "external": 26, "canal": 28}
+var retiredNetworks = map[string]int{"classic": 0, "romana": 19, "lyftvpc": 23, "weave": 23, "external": 26}
 
 func podNetwork(c *manifest.Cluster, target release.Version) finding.List {
 	network := c.Spec.Networking
 	minor, retired := retiredNetworks[network]
 	place := manifest.Place(c, "spec.networking."+network)
 	switch {
+	case network == "canal": // Calico still ships it, so it is no error
+		return finding.List{finding.NetworkRetired.Of(place, "canal is retired: kops refuses it from Kubernetes 1.28, though prusik can run it from 1.29")}
 	case !retired:
 		return nil
 	case target.Minor < minor:

@@ -31,7 +31,8 @@ func TestTheAPIsAddressSpreadsToThoseWithTheKey(t *testing.T) {
 		t.Fatalf("the worker has learnt %v, with error %v", worker.API(), err)
 	}
 	server.Publish(false)
-	for deadline := time.Now().Add(time.Minute); len(worker.API()) > 0; time.Sleep(10 * time.Millisecond) {
+	// A broadcast may be lost, and memberlist's first full exchange comes up to a minute after the start.
+	for deadline := time.Now().Add(3 * time.Minute); len(worker.API()) > 0; time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("the address is still published after it was withdrawn")
 		}

@@ -25,11 +25,15 @@ type webKey struct {
 
 // tokenKeys returns every key that a pod's token may be signed with.
 func (p *Provider) tokenKeys(ctx context.Context) ([]webKey, error) {
-	keys, err := p.Files.Keys().Read(ctx)
+	ring, err := p.Files.Keys().Read(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return webKeys([]byte(keys.ServiceAccount))
+	keys, err := ring.Keys(ring.Wanted())
+	if err != nil {
+		return nil, err
+	}
+	return webKeys([]byte(keys.ServiceAccount.Bundle))
 }
 
 // webKeys takes PEM certificates, public keys or private keys, and returns each public key once, under the ID that the API server gives it.

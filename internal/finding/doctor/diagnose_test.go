@@ -118,6 +118,11 @@ func TestDiagnose(t *testing.T) {
 			c.apiDown()
 			c.Fleet.Instances, c.Fleet.Groups = c.Fleet.Instances[3:], []fleet.Group{{Name: "master-0", Size: 1, Problem: "InsufficientInstanceCapacity"}}
 		}, "error launch-failed", []string{"InsufficientInstanceCapacity", "api-unreachable"}},
+		"a pod network that is held is not broken": {func(c *cluster) {
+			c.Held = true
+			c.fault("w0", finding.PodNetworkBroken, "no pod network")
+			c.ready("w0", v1.ConditionFalse, noCNI)
+		}, "warning workloads-held", nil},
 		"a failing backup is no error": {func(c *cluster) { c.fault("c0", finding.JobFailing, "backup: AccessDenied") }, "warning agent-job-failing", nil},
 		"certificates": {func(c *cluster) {
 			c.report("w1", func(r *control.Report) { r.Expires = now.Add(time.Hour) })

@@ -54,7 +54,9 @@ func (o Observation) symptoms(i fleet.Instance) []symptom {
 			"the control-plane agent, which publishes the API's name and holds its port, has stopped")
 	default:
 		for _, fault := range report.Faults {
-			add(fault.Code, fault.Text, "")
+			if !o.Held || fault.Code != finding.PodNetworkBroken { // the network may be a pod, which is held too
+				add(fault.Code, fault.Text, "")
+			}
 		}
 		if left := report.Expires.Sub(o.Now); !report.Expires.IsZero() && left < 24*time.Hour {
 			add(finding.CertificateExpiring, "its certificates end at "+report.Expires.UTC().Format(time.RFC3339), "the agent has not renewed the node's certificates")

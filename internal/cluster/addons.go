@@ -16,11 +16,13 @@ import (
 	"github.com/prusik-k8s/prusik/internal/release"
 )
 
+func (c *Cluster) forAddons(set *manifest.Set, version release.Version) upstream.Cluster {
+	return upstream.Cluster{Set: set, Version: version, ScalingGroup: func(group string) string { return aws.GroupName(c.Name, group, manifest.RoleNode) }}
+}
+
 // upstreamAddons renders the add-ons that come from their makers' releases and from spec.addons, as YAML documents.
 func (c *Cluster) upstreamAddons(ctx context.Context, set *manifest.Set, version release.Version) (string, error) {
-	objects, err := upstream.Render(ctx, c.cache, upstream.Cluster{
-		Set: set, Version: version, ScalingGroup: func(group string) string { return aws.GroupName(c.Name, group, manifest.RoleNode) },
-	})
+	objects, err := upstream.Render(ctx, c.cache, c.forAddons(set, version))
 	if err != nil {
 		return "", err
 	}

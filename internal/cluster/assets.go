@@ -156,30 +156,3 @@ func (c *Cluster) checkAssets(ctx context.Context, assets []sourced) error {
 	checks.Wait()
 	return errors.Join(errs...)
 }
-
-// Download is a file that instances fetch, in kops's format.
-type Download struct {
-	Canonical string `json:"canonical"`
-	Download  string `json:"download"`
-	SHA       string `json:"sha"`
-}
-
-// Downloads lists what the manifest's instances would fetch from upstream or a mirror.
-func (c *Cluster) Downloads(ctx context.Context) ([]Download, error) {
-	version, err := release.Parse(c.Set.Cluster.Spec.KubernetesVersion)
-	if err := errors.Join(c.Ours(), err); err != nil {
-		return nil, err
-	}
-	bundle, err := c.build(ctx, c.Set, version)
-	downloads, errs := []Download{}, []error{err}
-	for _, node := range bundle.Nodes {
-		for _, a := range node.Assets() {
-			source, err := c.cache.Source(a.URL)
-			if d := (Download{Canonical: a.URL, Download: source, SHA: a.SHA256}); a.URL != "" && !slices.Contains(downloads, d) {
-				downloads, errs = append(downloads, d), append(errs, err)
-			}
-		}
-	}
-	slices.SortFunc(downloads, func(a, b Download) int { return cmp.Compare(a.Canonical, b.Canonical) })
-	return downloads, errors.Join(errs...)
-}

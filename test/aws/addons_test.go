@@ -123,6 +123,7 @@ func TestMakersAddonsGetWhatTheyNeed(t *testing.T) {
 		c.contains(objects, ":"+*c.group(group).AutoScalingGroupName+"\n")
 		c.is(c.boot(group).PodsInVPC, true)
 	}
+	c.contains(a.run("get", "assets"), mirror.URL+"/kubernetes/autoscaler/archive/")
 	c.contains(c.policy("node"), "ec2:AssignPrivateIpAddresses")
 	for _, action := range []string{"autoscaling:SetDesiredCapacity", "elasticloadbalancing:CreateRule", "wafv2:AssociateWebACL"} {
 		c.contains(c.policy("master"), action)

@@ -59,6 +59,19 @@ type job struct {
 
 func (j job) name() string { return j.Set.Cluster.Name() }
 
+// Sources returns the files that Render reads.
+func Sources(c Cluster) ([]asset.Document, error) {
+	var sources []asset.Document
+	for _, r := range c.recipes() {
+		p, err := pinFor(r.name, c.Version)
+		if err != nil {
+			return nil, finding.ManifestInvalid.Wrap(err)
+		}
+		sources = append(sources, p.source)
+	}
+	return sources, nil
+}
+
 // Render returns the add-ons that a manifest asks for. The same manifest always gives the same objects.
 func Render(ctx context.Context, cache *asset.Cache, c Cluster) (addon.Objects, error) {
 	var all addon.Objects

@@ -90,6 +90,13 @@ func TestChart(t *testing.T) {
 	wantText(t, objects, "name: demo namespace: kube-system", "given: false", "empty: default", "unset: true", "kubernetes: v1.33.4", "name: things.example.com")
 }
 
+func TestSourcesAreThoseOfTheWantedAddons(t *testing.T) {
+	sources := must(Sources(onAWS("networking: {calico: {}}\n  metricsServer: {enabled: true}", 34)))
+	if len(sources) != 2 || !strings.Contains(sources[0].URL, "calico/v3.31.") || sources[1] != metricsServerChart {
+		t.Errorf("the sources are %+v", sources)
+	}
+}
+
 // TestMakersReleases renders every pin from the makers' own files, in the mirror that PRUSIK_ADDON_MIRROR names.
 func TestMakersReleases(t *testing.T) {
 	dir := os.Getenv("PRUSIK_ADDON_MIRROR")

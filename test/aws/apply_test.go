@@ -27,7 +27,7 @@ func TestCorpusApplies(t *testing.T) {
 	if root == "" {
 		t.Skip("PRUSIK_CORPUS is not set")
 	}
-	bench := []string{"spec.channel", "spec.etcdClusters[0].manager", "spec.etcdClusters[1].manager", "spec.kubeProxy.enabled"}
+	bench := []string{"spec.kubeProxy.enabled"}
 	for name, noEffect := range map[string][]string{
 		"incidents/api-name-lost": nil, "incidents/image-does-not-boot": nil, "incidents/operator-locked-out": etcdVersions,
 		"bench/aws-ha": bench, "bench/aws-50-groups": bench,
@@ -116,8 +116,8 @@ func (a *account) wantCreation(p preview, text string) {
 		}
 	}
 	a.equal("groups to create", groups, len(a.set.Groups))
-	const headings = 8
-	if n := strings.Count(text, "\n"); n > len(p.Changes)+len(p.Notes)+headings {
+	const headings, perFinding = 8, 5
+	if n := strings.Count(text, "\n"); n > len(p.Changes)+len(p.Notes)+perFinding*len(p.Findings)+headings {
 		a.Errorf("the preview takes %d lines for %d changes:\n%s", n, len(p.Changes), text)
 	}
 }

@@ -71,6 +71,9 @@ var clusterEffects = map[string]effect{
 	"etcdClusters.etcdMembers.encryptedVolume": func(c *applied, f field) {
 		c.is(aws.ToBool(c.etcdVolume(f.beside("instanceGroup")).Encrypted), f.value)
 	},
+	"etcdClusters.manager.backupRetentionDays": func(c *applied, f field) {
+		c.is(c.nodesIn(controlPlane)[0].ControlPlane.BackupDays, f.value)
+	},
 
 	"kubernetesVersion":     onNodes(func(c *applied, f field, n revision.Node) { c.is(n.Kubernetes.Kubelet.Asset.Version, f.value) }),
 	"nonMasqueradeCIDR":     onNodes(func(c *applied, f field, n revision.Node) { c.is(n.Cluster.NonMasquerade, f.value) }),

@@ -160,6 +160,9 @@ func TestCanaryWithoutPodTrafficIsUndone(t *testing.T) {
 func TestInstanceOutlivesItsAttachedVolumes(t *testing.T) {
 	c := create(t, tiny(oldVersion))
 	old := c.instances("nodes")[0].ID
+	// With its pods gone beforehand, only the volume can hold the drain up.
+	c.kubectl("drain", old, "--ignore-daemonsets", "--delete-emptydir-data", "--timeout=2m")
+	c.kubectl("uncordon", old)
 	attach := func(volumes string) {
 		c.kubectl("patch", "node", old, "--subresource=status", "--type=merge", "-p", `{"status": {"volumesAttached": `+volumes+`}}`)
 	}

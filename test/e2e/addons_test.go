@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"k8s.io/client-go/util/cert"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/prusik-k8s/prusik/internal/addon"
 	"github.com/prusik-k8s/prusik/internal/addon/upstream"
@@ -178,7 +179,9 @@ func TestMakersAddonsAreAccepted(t *testing.T) {
 		set := must(manifest.Merge(nil, must(manifest.Decode("cluster.yaml", []byte(text))), manifest.Create, time.Time{}))[shape.Name]
 		objects := must(upstream.Render(t.Context(), cache, upstream.Cluster{Set: set, Version: release.Version{Minor: minor}, ScalingGroup: strings.ToLower}))
 		applied++
-		if err := c.api.Apply(t.Context(), must(objects.Encode()), label, fmt.Sprint(applied)); err != nil {
+		// A controller may write to an object while it is removed. The agent tries again then, too.
+		once := func() error { return c.api.Apply(t.Context(), must(objects.Encode()), label, fmt.Sprint(applied)) }
+		if err := retry.RetryOnConflict(retry.DefaultBackoff, once); err != nil {
 			t.Fatalf("%v for 1.%d: %v", lines, minor, err)
 		}
 		if stray := c.kubectl("get", "all,serviceaccounts,configmaps,secrets,roles,rolebindings,pdb", "-l", addon.NameLabel, "-o", "name", "-n", "default"); stray != "" {

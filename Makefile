@@ -5,7 +5,7 @@ SEEDS   ?= 100000
 export PRUSIK_TOOLS ?= $(CACHE)/tools
 export CGO_ENABLED  := 0
 
-.PHONY: build setup demo test test-unit test-e2e test-aws sim lint
+.PHONY: build setup demo test test-unit test-e2e test-aws sim bench lint
 
 build: ## Write the binaries to bin/
 	go build -ldflags '-s -w -X github.com/prusik-k8s/prusik/internal/cli.version=$(VERSION)' -o bin/ ./cmd/...
@@ -33,6 +33,9 @@ test-aws: setup build
 
 sim: ## Check the invariants on many simulated rolls
 	go run ./tools/sim -seeds $(SEEDS)
+
+bench: setup build ## Measure prusik beside its targets and kops; RUN picks sections
+	PRUSIK_OFFLINE=1 AWS_EC2_METADATA_DISABLED=true go run ./tools/bench -prusik bin/prusik $(if $(RUN),-run '$(RUN)')
 
 # The linter caches findings by content but with their paths, so checkouts must not share its cache.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/.lint-cache

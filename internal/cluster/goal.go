@@ -70,17 +70,22 @@ func (p *RollPlan) addGroups(goal *rollout.Goal, h hop, o RollOptions, forces fu
 			continue
 		}
 		old, _ := h.from.Group(g.Name)
-		work, size := old.Node != g.Node, 0
+		work, size, outdated := old.Node != g.Node, 0, 0
 		for _, i := range p.Instances {
 			if i.Group != g.Name || !i.InGroup {
 				continue
 			}
-			if size++; forces(i, old, g) {
+			size++
+			forced := forces(i, old, g)
+			if forced {
 				work, goal.Forced = true, append(goal.Forced, i.ID)
+			}
+			if forced || i.Revision != g.Node {
+				outdated++
 			}
 		}
 		if work {
-			group := rollout.Group{Name: g.Name, ControlPlane: g.ControlPlane, From: old.Node, To: g.Node, Subnets: g.Subnets}
+			group := rollout.Group{Name: g.Name, ControlPlane: g.ControlPlane, From: old.Node, To: g.Node, Subnets: g.Subnets, Outdated: outdated}
 			if !g.ControlPlane {
 				group.Surge, group.Unavailable, group.Overlap = waves(g, size, o.Confirm != nil)
 			}

@@ -51,6 +51,9 @@ func (c *Cluster) Survey(ctx context.Context, access *Access) (*Survey, error) {
 		return nil, err
 	}
 	s := &Survey{pace: cloud.Pace()}
+	if last := c.State.Roll; last != nil {
+		s.pace.Typical = last.Measured()
+	}
 	if s.proven, s.staged, err = c.revisions(ctx); err != nil {
 		return nil, err
 	}

@@ -38,11 +38,21 @@ type Group struct {
 	From         string   `json:"from"`
 	To           string   `json:"to"`
 	Subnets      []string `json:"subnets"`
+	// Outdated is how many instances were to be replaced when the roll began. Only estimates read it.
+	Outdated int `json:"outdated,omitempty"`
 	// Surge is the size of a wave. With Overlap, the next wave boots while this one drains.
 	Surge   int  `json:"surge,omitempty"`
 	Overlap bool `json:"overlap,omitempty"`
 	// Unavailable is how many instances may go before they have a replacement.
 	Unavailable int `json:"unavailable,omitempty"`
+}
+
+// room is how many replacements may be on their way at once.
+func (g Group) room() int {
+	if g.Overlap {
+		return 2 * g.Surge
+	}
+	return g.Surge
 }
 
 // Scout is a short-lived worker whose kubelet is of the old minor.
@@ -62,6 +72,8 @@ type Pace struct {
 	Timeout time.Duration `json:"timeout"`
 	// Drain limits the draining of one node.
 	Drain time.Duration `json:"drain"`
+	// Typical is what to expect, where the rest is what to put up with.
+	Typical Typical `json:"typical"`
 }
 
 // ChangesMinor reports whether the roll has a point of no return.

@@ -49,6 +49,8 @@ type Journal struct {
 	// Waivers are the findings in spite of which the roll began.
 	Waivers []finding.Waiver `json:"waivers,omitempty"`
 
+	// Resumed is when the roll last went on after a break.
+	Resumed time.Time `json:"resumed,omitzero"`
 	// Diverted is when the roll last changed hands or direction with steps that may have been under way.
 	Diverted time.Time `json:"diverted,omitzero"`
 
@@ -186,7 +188,7 @@ func (j Journal) Resume(now time.Time) Journal {
 	if j.Outcome == "" {
 		j.Diverted = now
 	}
-	j.Outcome, j.Pausing, j.Setbacks = "", nil, 0
+	j.Outcome, j.Pausing, j.Setbacks, j.Resumed = "", nil, 0, now
 	j.Wait, j.CleanSince = Wait{}, time.Time{}
 	for id := range j.Drains {
 		j.Drains[id] = Drain{Since: now}

@@ -23,11 +23,7 @@ func (r *round) replaceGroup(g Group) bool {
 	if (len(outdated) > 0 || r.short(g) > 0) && r.apiAway() {
 		return r.awaitAPI()
 	}
-	room := g.Surge
-	if g.Overlap {
-		room *= 2
-	}
-	fresh, unpaired := r.supply(g, room)
+	fresh, unpaired := r.supply(g, g.room())
 	for _, i := range outdated {
 		r.avoided[i.ID] = true
 	}

@@ -63,8 +63,10 @@ type instance struct {
 	wants  string
 	volume *volume
 	// hung is what the cloud's reachability check is about to find.
-	hung              bool
-	deregister, check timer
+	hung bool
+	// offered says that the API's load balancer has been given the instance, and registered that it uses it.
+	offered, registered         bool
+	register, deregister, check timer
 	agent
 	node *node
 	history
@@ -78,7 +80,10 @@ func (w *world) runCloud() {
 		}
 	}
 	for _, i := range w.live {
-		if w.after(i.Balanced, &i.deregister, w.Platform.Balancer) {
+		if w.after(i.ControlPlane && (i.InGroup || i.offered) && !i.registered, &i.register, w.Platform.Register) {
+			i.registered, w.news = true, true
+		}
+		if w.after(i.Balanced, &i.deregister, w.Platform.Deregister) {
 			i.Balanced, w.stale = false, true
 		}
 		if w.after(i.hung && i.State == fleet.Running, &i.check, Span{0, w.goal.Pace.Timeout / 4}) {
@@ -195,14 +200,23 @@ func (w *world) admit(step rollout.Admit) error {
 		return errors.New("the old instance is no longer in the group")
 	}
 	w.checkAdmission(newcomer)
+	if newcomer.offered = true; !newcomer.registered && w.Platform.Register != (Span{}) && w.lastTarget(old) {
+		return errors.New("the load balancer has yet to register it")
+	}
 	w.setInGroup(newcomer, true)
 	newcomer.Balanced = false
 	if old != nil {
 		w.setInGroup(old, false)
-		old.Balanced = old.group.balanced
+		old.Balanced, old.offered, old.registered = old.group.balanced, false, false
 	}
 	w.logf("cloud: %s enters %s in the place of %q", newcomer.ID, newcomer.Group, step.Old)
 	return nil
+}
+
+// lastTarget reports whether the API's load balancer has no other instance to use. The provider then keeps it there.
+func (w *world) lastTarget(i *instance) bool {
+	used := func(i *instance) bool { return i.registered && i.works() }
+	return i != nil && used(i) && !slices.ContainsFunc(w.live, func(other *instance) bool { return other != i && used(other) })
 }
 
 func (w *world) terminate(i *instance) {

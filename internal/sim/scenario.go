@@ -93,11 +93,12 @@ type Platform struct {
 	// Tick is the grain of time, and Idle the longest that the operator sleeps while nothing happens.
 	Tick, Idle time.Duration
 
-	Boot, SelfTest, Relaunch, Listing, Balancer Span // the cloud
-	Poll, Report, Job                           Span // the agents
-	Elect, Reconfigure, CatchUp                 Span // etcd
-	APIStart, APIStop                           Span
-	Watch, Join, Traffic, Schedule, Drain       Span // Kubernetes
+	Boot, SelfTest, Relaunch, Listing     Span // the cloud
+	Register, Deregister                  Span // its load balancers
+	Poll, Report, Job                     Span // the agents
+	Elect, Reconfigure, CatchUp           Span // etcd
+	APIStart, APIStop, Lift               Span
+	Watch, Join, Traffic, Schedule, Drain Span // Kubernetes
 }
 
 func seconds(low, high float64) Span {
@@ -109,10 +110,10 @@ func Local() Platform {
 	return Platform{
 		Name: "local", Tick: time.Second, Idle: 30 * time.Second,
 		Pace: rollout.Pace{Soak: 5 * time.Second, Grace: 10 * time.Second, Timeout: 2 * time.Minute, Drain: 15 * time.Minute},
-		Boot: seconds(1, 4), SelfTest: seconds(0, 2), Relaunch: seconds(0, 3), Listing: seconds(0, 1), Balancer: seconds(0, 2),
+		Boot: seconds(1, 4), SelfTest: seconds(0, 2), Relaunch: seconds(0, 3), Listing: seconds(0, 1), Deregister: seconds(0, 2),
 		Poll: seconds(0, 0.8), Report: seconds(0, 0.7), Job: seconds(0, 2),
 		Elect: seconds(1, 2), Reconfigure: seconds(0, 0.8), CatchUp: seconds(0, 2),
-		APIStart: seconds(1, 3), APIStop: seconds(0, 1),
+		APIStart: seconds(1, 3), APIStop: seconds(0, 1), Lift: seconds(1, 3),
 		Watch: seconds(0, 0.7), Join: seconds(0, 2), Traffic: seconds(0, 2), Schedule: seconds(2, 5), Drain: seconds(0, 5),
 	}
 }
@@ -122,7 +123,8 @@ func AWS() Platform {
 	p := Local()
 	p.Name, p.Tick, p.Idle = "aws", 2*time.Second, 3*time.Minute
 	p.Pace = rollout.Pace{Soak: 30 * time.Second, Grace: 30 * time.Second, Timeout: 15 * time.Minute, Drain: 15 * time.Minute}
-	p.Boot, p.Relaunch, p.Listing, p.Balancer = seconds(60, 100), seconds(0, 40), seconds(0, 6), seconds(30, 30)
+	p.Boot, p.Relaunch, p.Listing = seconds(60, 100), seconds(0, 40), seconds(0, 6)
+	p.Register, p.Deregister = seconds(0, 60), seconds(30, 30)
 	p.Poll, p.Report, p.Schedule, p.Drain = seconds(0, 2), seconds(0, 1.6), seconds(4, 8), seconds(2, 40)
 	return p
 }

@@ -63,7 +63,11 @@ func (w *world) runAPIServer(i *instance) {
 	api, ordered := &i.api, i.orderedMinor()
 	api.running = api.running || ordered != 0
 	able := i.image.defect != BrokenAPI && w.etcd[0].answers(i)
-	if w.after(ordered != 0 && ordered != api.minor && able, &api.start, w.Platform.APIStart) {
+	takes := w.Platform.APIStart
+	if api.minor != 0 {
+		takes = w.Platform.Lift
+	}
+	if w.after(ordered != 0 && ordered != api.minor && able, &api.start, takes) {
 		w.logf("agent: the API server of %s serves as 1.%d", i.ID, ordered)
 		api.minor, api.served, i.passed, i.image.proven = ordered, true, true, true
 		w.checkNewData(i)

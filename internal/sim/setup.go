@@ -117,7 +117,7 @@ func (w *world) establish(i *instance) {
 	if i.ControlPlane {
 		i.member = i.orders.Member(i.Volume)
 		i.api = apiServer{running: true, minor: i.image.minor, served: true}
-		i.addons.ID = w.addons
+		i.addons.ID, i.registered = w.addons, true
 	}
 }
 
@@ -168,7 +168,11 @@ func (w *world) plan() {
 			}
 		}
 		if g.from != g.to || len(w.goal.Forced) > forced {
-			w.goal.Groups = append(w.goal.Groups, g.plan())
+			planned := g.plan()
+			if planned.Outdated = g.Size; g.from == g.to {
+				planned.Outdated = len(w.goal.Forced) - forced
+			}
+			w.goal.Groups = append(w.goal.Groups, planned)
 		}
 		// Only the defects that lie in the machine image reach a scout, and they make the image a distinct one.
 		distinct := slices.Contains([]Defect{CannotLaunch, DoesNotBoot, NeverReports}, g.to.defect)

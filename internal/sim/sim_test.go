@@ -45,8 +45,8 @@ func TestHealthyRollsMeetTheirTargets(t *testing.T) {
 		target time.Duration
 	}{
 		{Timing{Seats: 1, Workers: 6, Groups: 4}, 250 * time.Second},
-		{Timing{Seats: 3, Workers: 20, Groups: 3, Balancer: 30 * time.Second}, 600 * time.Second},
-		{Timing{Seats: 3, Workers: 20, Groups: 3, Balancer: 30 * time.Second, FullSurge: true}, 400 * time.Second},
+		{Timing{Seats: 3, Workers: 20, Groups: 3, Register: 30 * time.Second, Deregister: 30 * time.Second}, 600 * time.Second},
+		{Timing{Seats: 3, Workers: 20, Groups: 3, Register: 30 * time.Second, Deregister: 30 * time.Second, FullSurge: true}, 400 * time.Second},
 	} {
 		tc.Boot, tc.Drain = 90*time.Second, 30*time.Second
 		if result := play(t, tc.Scenario(), rollout.Finished); result.Took > tc.target {

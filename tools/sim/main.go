@@ -1,4 +1,4 @@
-// Command sim runs the rollout simulator: a sweep of seeds, the replay of one, or the timing of healthy rolls.
+// Command sim runs the rollout simulator: a sweep of seeds, or the replay of one.
 package main
 
 import (
@@ -16,18 +16,14 @@ func main() {
 	from := flag.Uint64("from", 1, "the first seed")
 	seed := flag.Uint64("seed", 0, "run only this seed")
 	verbose := flag.Bool("v", false, "with -seed, print the trace")
-	timing := flag.Bool("timing", false, "print how long healthy rolls take")
 	flag.Parse()
 	// A run keeps next to nothing, so the default would collect garbage all the time.
 	debug.SetGCPercent(1000)
 
 	var held bool
-	switch {
-	case *timing:
-		held = printTimings()
-	case *seed != 0:
+	if *seed != 0 {
 		held = replay(*seed, *verbose)
-	default:
+	} else {
 		held = sweep(*from, *seeds)
 	}
 	if !held {

@@ -21,7 +21,12 @@ import (
 
 // Pace implements provider.Provider. An instance boots in seconds.
 func (*Provider) Pace() rollout.Pace {
-	return rollout.Pace{Soak: 5 * time.Second, Grace: 10 * time.Second, Timeout: 2 * time.Minute, Drain: 15 * time.Minute}
+	return rollout.Pace{
+		Soak: 5 * time.Second, Grace: 10 * time.Second, Timeout: 2 * time.Minute, Drain: 15 * time.Minute,
+		Typical: rollout.Typical{
+			Boot: 8 * time.Second, Join: 5 * time.Second, Swap: 10 * time.Second, Lift: 8 * time.Second, Drain: 5 * time.Second, Errand: time.Second,
+		},
+	}
 }
 
 // Machine implements provider.Provider.

@@ -15,10 +15,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-)
 
-// maxDocument is far more than any manifest or chart needs, should a server send something else.
-const maxDocument = 32 << 20
+	"github.com/prusik-k8s/prusik/internal/input"
+)
 
 // Document is a pinned file that is read rather than run, or a folder of them in a source archive.
 type Document struct {
@@ -69,7 +68,7 @@ func (c *Cache) fetchDocument(ctx context.Context, d Document) (files map[string
 	defer func() { _ = body.Close() }()
 	var hashed []byte
 	if d.Folder == "" {
-		hashed, err = readAtMost(body, maxDocument)
+		hashed, err = input.Bytes(body, input.MaxAddon)
 		files = map[string][]byte{path.Base(d.URL): hashed}
 	} else {
 		files, err = readFolder(body, d.Folder)
@@ -94,7 +93,7 @@ func readFolder(download io.Reader, folder string) (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	files, room := map[string][]byte{}, maxDocument
+	files, room := map[string][]byte{}, input.MaxAddon
 	for archive := tar.NewReader(gz); ; {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
@@ -104,7 +103,7 @@ func readFolder(download io.Reader, folder string) (map[string][]byte, error) {
 		}
 		_, name, _ := strings.Cut(header.Name, "/")
 		if name, inside := strings.CutPrefix(name, folder+"/"); inside && header.Typeflag == tar.TypeReg && filepath.IsLocal(name) {
-			if files[name], err = readAtMost(archive, room); err != nil {
+			if files[name], err = input.Bytes(archive, room); err != nil {
 				return nil, err
 			}
 			room -= len(files[name])
@@ -112,7 +111,7 @@ func readFolder(download io.Reader, folder string) (map[string][]byte, error) {
 	}
 }
 
-// Download returns what is at a user's own URL. No mirror stands in for it, and nothing is cached.
+// Download returns the text at a user's own URL. No mirror stands in for it, and nothing is cached.
 func (c *Cache) Download(ctx context.Context, url string) ([]byte, error) {
 	direct := *c
 	direct.Mirror = ""
@@ -121,13 +120,5 @@ func (c *Cache) Download(ctx context.Context, url string) ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = body.Close() }()
-	return readAtMost(body, maxDocument)
-}
-
-func readAtMost(r io.Reader, limit int) ([]byte, error) {
-	content, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
-	if len(content) > limit {
-		return nil, fmt.Errorf("it is larger than %d MiB", maxDocument>>20)
-	}
-	return content, err
+	return input.Text(body, input.MaxAddon)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/blang/semver/v4"
 	"sigs.k8s.io/yaml"
 
+	"github.com/prusik-k8s/prusik/internal/input"
 	"github.com/prusik-k8s/prusik/internal/release"
 )
 
@@ -29,6 +30,9 @@ type Channel struct {
 
 // Parse reads a channel's YAML.
 func Parse(data []byte) (*Channel, error) {
+	if err := input.CheckYAML(data); err != nil {
+		return nil, err
+	}
 	var file struct{ Spec Channel }
 	if err := yaml.Unmarshal(data, &file); err != nil {
 		return nil, err

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"os"
@@ -17,6 +16,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/prusik-k8s/prusik/internal/asset"
+	"github.com/prusik-k8s/prusik/internal/input"
 )
 
 const (
@@ -27,8 +27,6 @@ const (
 	home = "https://raw.githubusercontent.com/kubernetes/kops/master/channels/"
 	// fetchTimeout is short because the command can go on without the channel.
 	fetchTimeout = 10 * time.Second
-	// maxSize is a hundred times that of the stable channel.
-	maxSize = 2 << 20
 )
 
 // ErrUnavailable is wrapped by the error for a channel that could not be fetched and is not cached.
@@ -87,7 +85,7 @@ func Load(ctx context.Context, cache *asset.Cache, location string, warn func(li
 }
 
 func readFile(path string) (*Channel, error) {
-	data, err := os.ReadFile(path)
+	data, err := input.File(path, input.MaxFile)
 	if err != nil {
 		return nil, fmt.Errorf("reading the channel: %w", err)
 	}
@@ -116,7 +114,7 @@ func fetch(ctx context.Context, source string, offline bool) (*Channel, []byte, 
 	if resp.StatusCode != http.StatusOK {
 		return nil, nil, fmt.Errorf("the server says %s", resp.Status)
 	}
-	data, err := io.ReadAll(http.MaxBytesReader(nil, resp.Body, maxSize))
+	data, err := input.Text(resp.Body, input.MaxFile)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -162,7 +161,7 @@ func (a *app) createCluster(ctx context.Context, f clusterFlags) error {
 
 func (a *app) generate(ctx context.Context, f clusterFlags) (*manifest.Objects, error) {
 	if f.sshKeyFile != "" {
-		key, err := os.ReadFile(fromHome(f.sshKeyFile))
+		key, err := a.readFile(f.sshKeyFile)
 		if err != nil {
 			return nil, fmt.Errorf("--ssh-public-key: %w", err)
 		}

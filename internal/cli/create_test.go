@@ -2,8 +2,11 @@ package cli
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/prusik-k8s/prusik/internal/input"
 )
 
 func TestCreateClusterFlags(t *testing.T) {
@@ -85,4 +88,24 @@ func TestFilesAsUsersGiveThem(t *testing.T) {
 	term.run(1, "check -f -", "stdin:57: spec.rootVolume.sise", "did you mean size?")
 	term.run(1, "create -f ../manifest/testdata", "is a folder")
 	term.run(1, "create -f s3://team/shop.yaml", "not URLs")
+}
+
+func TestEveryFileIsReadTheSameWay(t *testing.T) {
+	term := newTerminal(t)
+	term.run(0, "create cluster a.k8s.local")
+	term.stdin = strings.Repeat(" ", input.MaxFile+1)
+	if err := os.WriteFile(filepath.Join(os.Getenv("HOME"), "big"), []byte(term.stdin), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, command := range []string{
+		"create -f", "create cluster b.k8s.local --ssh-public-key", "create sshpublickey a.k8s.local -i",
+		"create secret dockerconfig a.k8s.local -f", "create keypair kubernetes-ca --name a.k8s.local --cert",
+	} {
+		term.run(1, command+" ~/big", "/big: it is larger than 4 MiB")
+		term.run(1, command+" -", "stdin: it is larger than 4 MiB")
+	}
+	for _, flag := range []string{"--template", "--values"} {
+		term.run(1, "toolbox template "+flag+" ~/big", "/big: it is larger than 4 MiB")
+	}
+	term.run(1, "upgrade cluster a.k8s.local --channel ~/big", "/big: it is larger than 4 MiB")
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/prusik-k8s/prusik/internal/cluster"
+	"github.com/prusik-k8s/prusik/internal/input"
 	"github.com/prusik-k8s/prusik/internal/manifest"
 )
 
@@ -34,30 +33,40 @@ func fromFiles(use, short string, run func(ctx context.Context, files []string) 
 	return cmd
 }
 
+// readFile is how every command reads a user's file, or with - standard input.
+func (a *app) readFile(file string) ([]byte, error) {
+	path := strings.TrimPrefix(file, "file://")
+	switch {
+	case file == "-":
+		text, err := input.Text(a.in, input.MaxFile)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", stdinName, err)
+		}
+		return text, nil
+	case strings.Contains(path, "://"):
+		return nil, errors.New("give files, not URLs; download it, and pipe it in with - for the file's name")
+	}
+	return input.File(fromHome(path), input.MaxFile)
+}
+
+const stdinName = "stdin"
+
 // decodeFiles returns whatever could be decoded, with the errors of all the files.
 func (a *app) decodeFiles(files []string) (*manifest.Objects, error) {
 	all := &manifest.Objects{}
 	var errs []error
 	for _, file := range files {
-		var data []byte
-		var err error
-		switch {
-		case file == "-":
-			file = "stdin"
-			data, err = io.ReadAll(a.in)
-		case strings.Contains(file, "://") && !strings.HasPrefix(file, "file://"):
-			err = errors.New("-f takes files, not URLs; download the manifest and pipe it to -f -")
-		default:
-			data, err = os.ReadFile(fromHome(strings.TrimPrefix(file, "file://")))
-		}
+		data, err := a.readFile(file)
 		if errors.Is(err, syscall.EISDIR) {
 			err = fmt.Errorf("%s is a folder; give its files, as in -f %s", file, filepath.Join(file, "*.yaml"))
 		}
+		if file == "-" {
+			file = stdinName
+		}
 		if err == nil {
 			var objects *manifest.Objects
-			if objects, err = manifest.Decode(file, data); objects != nil {
-				all.Append(objects)
-			}
+			objects, err = manifest.Decode(file, data)
+			all.Append(objects)
 		}
 		errs = append(errs, err)
 	}

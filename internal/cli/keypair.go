@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -65,7 +64,7 @@ func (a *app) createKeypairCommand() *cobra.Command {
 	var primary bool
 	cmd := a.onKeysets("KEYSET|all", "Add a keypair, which is trusted and signs nothing yet", cobra.ExactArgs(1),
 		func(c *cluster.Cluster, name string, set *pki.Keyset, _ []string) ([]string, error) {
-			pair, err := readKeypair(name, certFile, keyFile)
+			pair, err := a.readKeypair(name, certFile, keyFile)
 			if err != nil {
 				return nil, err
 			}
@@ -91,13 +90,13 @@ func (a *app) createKeypairCommand() *cobra.Command {
 	return cmd
 }
 
-func readKeypair(keyset, certFile, keyFile string) (pki.Keypair, error) {
+func (a *app) readKeypair(keyset, certFile, keyFile string) (pki.Keypair, error) {
 	if certFile == "" && keyFile == "" {
 		return pki.Generate(keyset)
 	}
 	var pair pki.Pair
 	for into, file := range map[*string]string{&pair.Certificate: certFile, &pair.Key: keyFile} {
-		text, err := os.ReadFile(file)
+		text, err := a.readFile(file)
 		if *into = string(text); err != nil && file != "" {
 			return pki.Keypair{}, err
 		}

@@ -8,9 +8,13 @@ import (
 	"path/filepath"
 	"strings"
 
+	"cmp"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/yaml"
+
+	"github.com/prusik-k8s/prusik/internal/input"
 )
 
 // traceFrom is the verbosity from which kops and kubectl, too, log their calls.
@@ -50,14 +54,14 @@ func (a *app) configuredStore() string {
 		files = []string{a.config}
 	}
 	for _, file := range files {
-		text, err := os.ReadFile(file)
+		text, err := a.readFile(file)
 		if errors.Is(err, os.ErrNotExist) && a.config == "" {
 			continue
 		}
 		var config struct {
 			Store string `json:"kops_state_store"` // in any letter case
 		}
-		if err == nil {
+		if err = cmp.Or(err, input.CheckYAML(text)); err == nil {
 			err = yaml.Unmarshal(text, &config)
 		}
 		if err != nil {

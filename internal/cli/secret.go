@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +21,7 @@ func (a *app) createSecretCommand() *cobra.Command {
 		var file string
 		var force bool
 		cmd := a.onCluster(kind[0], kind[1], func(ctx context.Context, c *cluster.Cluster) error {
-			content, err := a.readInput(file)
+			content, err := a.readFile(file)
 			if err == nil {
 				err = c.PutSecret(ctx, kind[0], content, force)
 			}
@@ -38,13 +36,6 @@ func (a *app) createSecretCommand() *cobra.Command {
 		kinds = append(kinds, cmd)
 	}
 	return verb("secret", "Add a secret", append(kinds, unsupported("ciliumpassword", "create Cilium's IPsec keys as a Secret with kubectl"))...)
-}
-
-func (a *app) readInput(file string) ([]byte, error) {
-	if file == "-" {
-		return io.ReadAll(a.in)
-	}
-	return os.ReadFile(file)
 }
 
 func (a *app) getSecretsCommand() *cobra.Command {
@@ -93,7 +84,7 @@ func (a *app) createSSHKeyCommand() *cobra.Command {
 		if file == "" {
 			return errors.New("give the key's file with -i")
 		}
-		key, err := a.readInput(file)
+		key, err := a.readFile(file)
 		if err != nil {
 			return err
 		}

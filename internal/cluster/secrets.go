@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/prusik-k8s/prusik/internal/blob"
+	"github.com/prusik-k8s/prusik/internal/input"
 	"github.com/prusik-k8s/prusik/internal/manifest"
 	"github.com/prusik-k8s/prusik/internal/revision"
 )
@@ -26,7 +27,7 @@ func (c *Cluster) Secrets(ctx context.Context) (map[string][]byte, error) {
 
 // PutSecret stores a secret. Unless forced, it replaces none.
 func (c *Cluster) PutSecret(ctx context.Context, name string, content []byte, force bool) error {
-	if yaml.Unmarshal(content, new(map[string]any)) != nil || len(content) == 0 { // the parser's message would quote the secret
+	if input.CheckYAML(content) != nil || yaml.Unmarshal(content, new(map[string]any)) != nil || len(content) == 0 { // the parser's message would quote the secret
 		return fmt.Errorf("the file for secret %s holds no JSON or YAML object", name)
 	}
 	return c.changeSecrets(ctx, func(secrets map[string][]byte) error {

@@ -78,7 +78,7 @@ func (c *Cluster) Manifest(ctx context.Context) (set *manifest.Set, unknown []st
 		objects.Append(more)
 		mistakes, _ := errors.AsType[manifest.Errors](err)
 		for _, mistake := range mistakes {
-			if unknown = append(unknown, mistake.Error()); !strings.HasPrefix(mistake.Message, "unknown field") {
+			if unknown = append(unknown, mistake.Error()); len(more.All()) == 0 || !strings.HasPrefix(mistake.Message, "unknown field") {
 				return err
 			}
 		}

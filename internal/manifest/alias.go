@@ -2,44 +2,6 @@ package manifest
 
 import "go.yaml.in/yaml/v3"
 
-// An aliasBudget bounds what a file may grow to once its aliases are expanded, without expanding them.
-type aliasBudget struct {
-	left  int
-	sizes map[*yaml.Node]int // of anchored nodes
-}
-
-// nodeSize is what a node costs beyond its text, so that many empty nodes count too.
-const nodeSize = 16
-
-// newAliasBudget leaves room for any file without aliases, and for thousands of groups that share an anchor.
-func newAliasBudget(fileSize int) *aliasBudget {
-	return &aliasBudget{left: 4<<20 + 2*nodeSize*fileSize, sizes: map[*yaml.Node]int{}}
-}
-
-// spend charges for n and reports whether the budget still holds.
-func (b *aliasBudget) spend(n *yaml.Node) bool {
-	b.left -= b.size(n)
-	return b.left > 0
-}
-
-func (b *aliasBudget) size(n *yaml.Node) int {
-	n = resolve(n)
-	if size, ok := b.sizes[n]; ok {
-		return size
-	}
-	if n.Anchor != "" {
-		b.sizes[n] = b.left // a node that contains itself has no end
-	}
-	size := nodeSize + len(n.Value)
-	for _, inner := range n.Content {
-		size = min(size+b.size(inner), b.left)
-	}
-	if n.Anchor != "" {
-		b.sizes[n] = size
-	}
-	return size
-}
-
 func resolve(n *yaml.Node) *yaml.Node {
 	if n.Kind == yaml.AliasNode {
 		return n.Alias

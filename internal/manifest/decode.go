@@ -1,16 +1,26 @@
 package manifest
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
+	"iter"
+
 	"go.yaml.in/yaml/v3"
+
+	"github.com/prusik-k8s/prusik/internal/input"
+)
+
+// The limits that manifests have beyond those of any YAML file. They bound the checks that compare each with each.
+const (
+	maxObjects = 1000
+	maxItems   = 2000
+	// maxPath is above the longest key of a label or a tag, at the deepest field.
+	maxPath = 512
 )
 
 // Decode reads the YAML or JSON documents in data and checks each against the schema. file is used in messages.
@@ -18,12 +28,21 @@ import (
 // The error is an [Errors] with every mistake. Even then Decode returns what it could read, so that [Merge] or
 // [Set.Validate] can add their findings in the same run; such objects lack their bad values and must not be stored.
 func Decode(file string, data []byte) (*Objects, error) {
-	nodes, errs := parse(file, data)
+	nodes, errs := parse(file, data, input.Documents(data))
+	if len(nodes) > maxObjects {
+		return &Objects{}, Errors{{File: file, Line: nodes[maxObjects].Line, Message: fmt.Sprintf("holds more than %d objects; split the file", maxObjects)}}
+	}
+	return decodeObjects(file, nodes, errs)
+}
+
+func decodeObjects(file string, nodes []*yaml.Node, errs Errors) (*Objects, error) {
 	objects := &Objects{}
 	for _, n := range nodes {
 		object, more := decodeObject(file, n)
+		if errs = append(errs, more...); len(errs) > maxMistakes {
+			return &Objects{}, errs.err() // what was not read would be missed, in further errors
+		}
 		objects.Add(object)
-		errs = append(errs, more...)
 	}
 	if len(nodes) == 0 && len(errs) == 0 {
 		errs = Errors{{File: file, Message: "holds no objects"}}
@@ -31,27 +50,22 @@ func Decode(file string, data []byte) (*Objects, error) {
 	return objects, errs.err()
 }
 
-// parse returns a node for each object in data, up to the first syntax error.
-func parse(file string, data []byte) ([]*yaml.Node, Errors) {
+// parse returns a node for each object in the documents of data, up to the first error.
+func parse(file string, data []byte, documents iter.Seq2[*yaml.Node, error]) ([]*yaml.Node, Errors) {
 	var nodes []*yaml.Node
-	stream := yaml.NewDecoder(bytes.NewReader(data))
-	budget := newAliasBudget(len(data))
-	for {
-		var doc yaml.Node
-		if err := stream.Decode(&doc); errors.Is(err, io.EOF) {
-			return nodes, nil
-		} else if err != nil {
+	for root, err := range documents {
+		switch limit, passed := errors.AsType[input.LimitError](err); {
+		case passed:
+			return nodes, Errors{{File: file, Line: limit.Line, Message: limit.Reason}}
+		case err != nil:
 			return nodes, Errors{syntaxError(file, data, err)}
-		}
-		switch root := doc.Content[0]; {
-		case !budget.spend(root):
-			return nodes, Errors{{File: file, Line: root.Line, Message: "aliases expand to too much data"}}
 		case root.Kind == yaml.SequenceNode: // as get -o json prints several objects
 			nodes = append(nodes, root.Content...)
 		case !isNull(root):
 			nodes = append(nodes, root)
 		}
 	}
+	return nodes, nil
 }
 
 // syntaxError lifts the line out of the parser's message, which is the only place that has it. It quotes that line and

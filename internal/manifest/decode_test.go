@@ -79,15 +79,31 @@ func TestAllMistakesAtOnce(t *testing.T) {
 	wantErrors(t, err, ":16: spec.kubernetesVersion", ":47: spec.maxSise", ":34: spec.subnets[0]")
 }
 
-func TestAliasBombsAreRefused(t *testing.T) {
-	bomb := "a0: &a0 [x, x]\n"
-	for i := range 80 {
-		bomb += fmt.Sprintf("a%d: &a%d [*a%d, *a%d]\n", i+1, i+1, i, i)
+func TestLimits(t *testing.T) {
+	numbered := func(n int, format string) string {
+		var text strings.Builder
+		for i := range n {
+			fmt.Fprintf(&text, format, i)
+		}
+		return text.String()
 	}
-	for _, text := range []string{bomb, "spec: &self {<<: *self}"} {
-		_, err := Decode("bomb.yaml", []byte(text))
-		wantErrors(t, err, "aliases expand to too much data")
+	const key = "---\n{apiVersion: kops/v1alpha2, kind: SSHCredential, metadata: {name: k%d}, spec: {publicKey: x}}\n"
+	long := strings.Repeat("x", 5000)
+	for want, text := range map[string]string{
+		"big.yaml:1: is nested more than 100 levels":  "spec: &self {<<: *self}",
+		"big.yaml:2002: holds more than 1000 objects": numbered(maxObjects+1, key),
+		"spec.additionalSans: has more than 2000":     inCluster("additionalSans: [" + numbered(maxItems+1, "a%d,") + "]"),
+		"xx: has a path of more than 512 characters":  inCluster("cloudLabels: {? " + long + ": a}"),
+		`xx" is neither true nor false`:               inCluster("encryptionConfig: " + long),
+		"more than 100 mistakes":                      inCluster(numbered(5000, "f%d: 1\n  ")),
+	} {
+		_, err := Decode("big.yaml", []byte(text))
+		if got := fmt.Sprint(err); !strings.Contains(got, want) || len(got) > len(long) {
+			t.Errorf("got %d bytes, %.300q; want a short %q", len(got), got, want)
+		}
 	}
+	// A cluster that has grown from several files stays readable.
+	equal(t, len(must(UnmarshalSet([]byte(shop()+numbered(maxObjects+1, key)))).Credentials), maxObjects+1)
 }
 
 func FuzzCreate(f *testing.F) {

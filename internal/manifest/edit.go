@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/prusik-k8s/prusik/internal/input"
 )
 
 // Edit returns the cluster without the paths in unset, and then with each path=value in set. It is checked on its own;
@@ -207,8 +209,12 @@ func (e *editor) parse(text string, t *valueType, path string) any {
 		e.listed[path] = append(e.listed[path], items...) // scripts give one --set for each item
 		return append([]any{}, e.listed[path]...)
 	}
+	if err := input.CheckYAML([]byte(text)); err != nil {
+		e.fail(path, "%v", err)
+		return nil
+	}
 	var doc yaml.Node
-	if yaml.Unmarshal([]byte(text), &doc) != nil || len(doc.Content) == 0 || !newAliasBudget(len(text)).spend(&doc) {
+	if yaml.Unmarshal([]byte(text), &doc) != nil || len(doc.Content) == 0 {
 		e.fail(path, "%q is not a YAML value such as {} or {key: value}", text)
 		return nil
 	}

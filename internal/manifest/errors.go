@@ -23,25 +23,40 @@ func (e Error) Error() string {
 	if e.File != "" && e.Line > 0 {
 		place = fmt.Sprintf("%s:%d", e.File, e.Line)
 	}
-	parts := slices.DeleteFunc([]string{place, e.Path, e.Message}, func(part string) bool { return part == "" })
+	parts := slices.DeleteFunc([]string{place, clip(e.Path), clip(e.Message)}, func(part string) bool { return part == "" })
 	return strings.Join(parts, ": ")
 }
 
-// Errors holds every mistake that was found, by file and line.
+// clip leaves out the middle of a text that quotes a very long key or value.
+func clip(text string) string {
+	const end = 400
+	if len(text) <= 3*end {
+		return text
+	}
+	return strings.ToValidUTF8(text[:end]+" ... "+text[len(text)-end:], "")
+}
+
+// Errors holds the mistakes that were found, by file and line.
 type Errors []Error
+
+// maxMistakes is more than anybody corrects in one go. Past it, reading stops.
+const maxMistakes = 100
 
 // Error returns one line for each mistake.
 func (e Errors) Error() string {
-	lines := make([]string, len(e))
-	for i, err := range e {
-		lines[i] = err.Error()
+	var lines []string
+	for _, err := range e[:min(len(e), maxMistakes)] {
+		lines = append(lines, err.Error())
+	}
+	if len(e) > maxMistakes {
+		lines = append(lines, fmt.Sprintf("there are more than %d mistakes; correct these first", maxMistakes))
 	}
 	return strings.Join(lines, "\n")
 }
 
 // add records a mistake at a path of d, unless it follows from one that decoding has reported.
 func (e *Errors) add(d document, path, format string, args ...any) {
-	if !d.flawed(path) {
+	if len(*e) <= maxMistakes && !d.flawed(path) {
 		*e = append(*e, Error{d.file, d.line(path), d.id(), path, fmt.Sprintf(format, args...)})
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/prusik-k8s/prusik/internal/input"
 )
 
 // editorCheck returns a function that validates each object in a text, as an editor would.
@@ -19,7 +21,7 @@ func editorCheck(t *testing.T) func(text string) error {
 	wantErrors(t, compiler.AddResource("manifest.json", document))
 	compiled := must(compiler.Compile("manifest.json"))
 	return func(text string) error {
-		nodes, syntax := parse("", []byte(text))
+		nodes, syntax := parse("", []byte(text), input.Documents([]byte(text)))
 		errs := []error{syntax.err()}
 		for _, n := range nodes {
 			var value any

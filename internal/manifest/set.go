@@ -1,9 +1,12 @@
 package manifest
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/prusik-k8s/prusik/internal/input"
 )
 
 // Set is the objects of one cluster. The state store keeps it as a single file.
@@ -23,10 +26,11 @@ func newSet(objects []Object) *Set {
 	return &Set{sorted.Clusters[0], sorted.Groups, sorted.Credentials}
 }
 
-// UnmarshalSet reads what [Set.Marshal] wrote. It does not validate, so that a Set stays readable, and can be
-// corrected, when a later release has stricter rules.
+// UnmarshalSet reads what [Set.Marshal] wrote. It neither validates nor limits its size, so that a Set stays
+// readable, and can be corrected, when it has grown from many files or a later release has stricter rules.
 func UnmarshalSet(data []byte) (*Set, error) {
-	objects, err := Decode("", data)
+	nodes, errs := parse("", data, input.Unlimited(bytes.NewReader(data)))
+	objects, err := decodeObjects("", nodes, errs)
 	if err != nil {
 		return nil, fmt.Errorf("reading stored manifests: %w", err)
 	}

@@ -74,6 +74,9 @@ func homes(kind, name string) []string {
 func nearest(word string, candidates []string) string {
 	best, limit := "", min(2, len(word)/3)
 	for _, candidate := range candidates {
+		if len(word) > len(candidate)+limit {
+			continue
+		}
 		if d := distance(strings.ToLower(word), strings.ToLower(candidate)); d <= limit {
 			best, limit = candidate, d-1
 		}

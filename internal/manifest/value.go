@@ -25,9 +25,13 @@ func (d *decoder) fail(path, format string, args ...any) {
 }
 
 func (d *decoder) failAt(line int, path, format string, args ...any) {
-	d.errs = append(d.errs, Error{File: d.file, Line: line, Path: path, Message: fmt.Sprintf(format, args...)})
-	d.flaws = append(d.flaws, path)
+	if !d.givenUp() {
+		d.errs = append(d.errs, Error{File: d.file, Line: line, Path: path, Message: fmt.Sprintf(format, args...)})
+		d.flaws = append(d.flaws, path)
+	}
 }
+
+func (d *decoder) givenUp() bool { return len(d.errs) > maxMistakes }
 
 // value returns n as a value of type t, or nil if it is none.
 func (d *decoder) value(n *yaml.Node, t *valueType, path string) any {
@@ -36,6 +40,14 @@ func (d *decoder) value(n *yaml.Node, t *valueType, path string) any {
 		return nil
 	}
 	switch {
+	case d.givenUp():
+		return nil
+	case len(path) > maxPath:
+		d.fail(path, "has a path of more than %d characters", maxPath)
+		return nil
+	case n.Kind == yaml.SequenceNode && len(n.Content) > maxItems:
+		d.fail(path, "has more than %d items", maxItems)
+		return nil
 	case t.shape == anyShape:
 		return d.unchecked(n, t, path)
 	case t.shape == blockShape && n.Kind == yaml.MappingNode:
@@ -63,6 +75,7 @@ func (d *decoder) block(n *yaml.Node, t *valueType, path string) block {
 		at := child(path, e.key)
 		d.lines[at] = e.line
 		switch f := t.field(e.key); {
+		case d.givenUp():
 		case f == nil:
 			d.fail(at, "%s", unknownField(d.kind, t, e.key))
 			if meant := nearestField(t, e.key); meant != "" {

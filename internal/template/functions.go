@@ -25,6 +25,7 @@ func (r Renderer) functions(t *template.Template) template.FuncMap {
 	if r.Offline {
 		all["getHostByName"] = func(string) (string, error) { return "", errors.New("PRUSIK_OFFLINE=1 forbids looking up names") }
 	}
+	limitCounts(all)
 	return all
 }
 
@@ -61,7 +62,7 @@ func (i *includer) include(name string, values any) (string, error) {
 	if i.depth == maxDepth {
 		return "", errTooDeep
 	}
-	var out strings.Builder
+	var out output
 	i.depth++
 	err := i.t.ExecuteTemplate(&out, name, values)
 	i.depth--

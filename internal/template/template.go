@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/prusik-k8s/prusik/internal/channel"
+	"github.com/prusik-k8s/prusik/internal/input"
 )
 
 const separator = "---\n"
@@ -44,6 +45,10 @@ func (r Renderer) Render(paths []string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("reading the snippets: %w", err)
 	}
+	return watched(maxTime, maxMemory, func() (string, error) { return r.renderAll(templates, snippets) })
+}
+
+func (r Renderer) renderAll(templates, snippets []file) (string, error) {
 	var documents []string
 	for _, f := range templates {
 		text, err := r.render(f, snippets)
@@ -77,12 +82,18 @@ func (r Renderer) render(f file, snippets []file) (string, error) {
 			return "", err
 		}
 	}
-	var out strings.Builder
+	var out output
 	err := t.Execute(&out, r.Values)
+	if errors.Is(err, errTooLong) {
+		err = fmt.Errorf("%s: %w", f.path, errTooLong)
+	}
 	return out.String(), err
 }
 
 func format(text string) (string, error) {
+	if err := input.CheckYAML([]byte(text)); err != nil {
+		return "", err
+	}
 	var documents []string
 	reader := kubeyaml.NewYAMLReader(bufio.NewReader(strings.NewReader(text)))
 	for number := 1; ; number++ {
@@ -111,6 +122,7 @@ type file struct{ path, text string }
 // readAll reads files, and all the files below folders in the order of their names.
 func readAll(paths []string) ([]file, error) {
 	var files []file
+	size := 0
 	for _, root := range paths {
 		if info, err := os.Stat(root); err == nil && info.IsDir() {
 			root += "/" // or a link to a folder would not be followed
@@ -119,9 +131,11 @@ func readAll(paths []string) ([]file, error) {
 			if err != nil || entry.IsDir() {
 				return err
 			}
-			data, err := os.ReadFile(path)
-			// A byte-order mark would end up in the middle of the output.
-			files = append(files, file{path, strings.TrimPrefix(string(data), "\ufeff")})
+			data, err := input.File(path, input.MaxFile)
+			if size += len(data); size > input.MaxFile {
+				return fmt.Errorf("with %s they are larger than %d MiB together; keep other files out of their folder", path, input.MaxFile>>20)
+			}
+			files = append(files, file{path, string(data)})
 			return err
 		})
 		if err != nil {

@@ -6,6 +6,8 @@ import (
 
 	"helm.sh/helm/v3/pkg/strvals"
 	"sigs.k8s.io/yaml"
+
+	"github.com/prusik-k8s/prusik/internal/input"
 )
 
 // Values merges the YAML in files or folders, and then assignments as Helm's --set and --set-string take them.
@@ -18,7 +20,11 @@ func Values(paths, set, setString []string) (map[string]any, error) {
 	values := map[string]any{}
 	for _, f := range files {
 		var more map[string]any
-		if err := yaml.Unmarshal([]byte(f.text), &more); err != nil {
+		err := input.CheckYAML([]byte(f.text))
+		if err == nil {
+			err = yaml.Unmarshal([]byte(f.text), &more)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("reading the values in %s: %w", f.path, err)
 		}
 		merge(values, more)

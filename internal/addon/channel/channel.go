@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -18,9 +17,9 @@ import (
 
 	"github.com/prusik-k8s/prusik/internal/addon"
 	"github.com/prusik-k8s/prusik/internal/asset"
-	"github.com/prusik-k8s/prusik/internal/blob"
 	"github.com/prusik-k8s/prusik/internal/blob/s3"
 	"github.com/prusik-k8s/prusik/internal/finding"
+	"github.com/prusik-k8s/prusik/internal/input"
 	"github.com/prusik-k8s/prusik/internal/release"
 )
 
@@ -126,19 +125,31 @@ func objectsOf(location *url.URL, text []byte, e entry) (addon.Objects, error) {
 func (r Reader) fetch(ctx context.Context, location *url.URL) (text []byte, err error) {
 	switch location.Scheme {
 	case "file":
-		return os.ReadFile(location.Path)
-	case "s3":
-		var bucket blob.Bucket
-		if bucket, err = s3.Open(ctx, location.Host, ""); err == nil {
-			text, _, err = blob.Read(ctx, bucket, strings.TrimPrefix(location.Path, "/"))
+		if text, err = input.File(location.Path, input.MaxAddon); err != nil {
+			return nil, err
 		}
+	case "s3":
+		text, err = readS3(ctx, location)
 	default:
 		text, err = r.Cache.Download(ctx, location.String())
 	}
-	if err != nil {
+	if err = cmp.Or(err, finding.ManifestInvalid.Wrap(input.CheckYAML(text))); err != nil {
 		return nil, fmt.Errorf("reading %s: %w", location.Redacted(), err)
 	}
 	return text, nil
+}
+
+func readS3(ctx context.Context, location *url.URL) ([]byte, error) {
+	bucket, err := s3.Open(ctx, location.Host, "")
+	if err != nil {
+		return nil, err
+	}
+	body, _, err := bucket.Get(ctx, strings.TrimPrefix(location.Path, "/"))
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	return input.Text(body, input.MaxAddon)
 }
 
 // choose returns for each add-on the entry that suits Kubernetes and has the highest version, or else comes last.

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -85,7 +86,12 @@ func User(ctx context.Context, admin *rest.Config, account string) (*rest.Config
 	if err != nil {
 		return nil, err
 	}
-	token, err := client.Core.ServiceAccounts(metav1.NamespaceDefault).CreateToken(ctx, account, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
+	var token authenticationv1.TokenRequest
+	body, err := client.Core.RESTClient().Post().Namespace(metav1.NamespaceDefault).Resource("serviceaccounts").Name(account).SubResource("token").
+		SetHeader("Content-Type", "application/json").SetHeader("Accept", "application/json").Body([]byte("{}")).DoRaw(ctx)
+	if err == nil {
+		err = json.Unmarshal(body, &token)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("getting a token for %s: %w", account, err)
 	}

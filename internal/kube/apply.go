@@ -14,8 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/restmapper"
 
 	"github.com/prusik-k8s/prusik/internal/addon"
 )
@@ -41,9 +39,9 @@ func (c *Client) Apply(ctx context.Context, text, label, value string) error {
 			return apierrors.NewBadRequest(fmt.Sprintf("labelling %s: %v", addon.Describe(object), err))
 		}
 	}
-	a := &application{Client: c, objects: objects, label: label, value: value}
+	a := &application{Client: c, objects: objects, label: label, value: value, kinds: servedKinds{c, map[schema.GroupVersionKind]servedKind{}}}
 	slices.SortStableFunc(a.objects, func(x, y *unstructured.Unstructured) int { return turn(x.GetKind()) - turn(y.GetKind()) })
-	for _, step := range []func(context.Context) error{a.discover, a.tryIndependent, a.layFoundations, a.fillCertificates, a.tryDependent, a.commit} {
+	for _, step := range []func(context.Context) error{a.tryIndependent, a.layFoundations, a.fillCertificates, a.tryDependent, a.commit} {
 		if err := step(ctx); err != nil {
 			return a.unblock(ctx, err)
 		}
@@ -76,19 +74,9 @@ type application struct {
 	*Client
 	objects      addon.Objects
 	label, value string
-	mapper       meta.RESTMapper
+	kinds        servedKinds
 	// dependent are the objects that cannot be tried before the foundations are laid.
 	dependent addon.Objects
-}
-
-func (a *application) discover(ctx context.Context) error {
-	client, err := discovery.NewDiscoveryClientForConfig(a.config)
-	if err != nil {
-		return err
-	}
-	groups, err := restmapper.GetAPIGroupResourcesWithContext(ctx, client)
-	a.mapper = restmapper.NewDiscoveryRESTMapper(groups)
-	return err
 }
 
 func (a *application) tryIndependent(ctx context.Context) error {
@@ -137,8 +125,10 @@ func (a *application) layFoundations(ctx context.Context) error {
 	var unknown error
 	err := wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, 30*time.Second, true, func(ctx context.Context) (bool, error) {
 		for _, object := range a.dependent {
-			if _, unknown = a.mapping(object); unknown != nil {
-				return false, a.discover(ctx)
+			if _, unknown = a.kinds.find(ctx, object.GroupVersionKind()); meta.IsNoMatchError(unknown) {
+				return false, nil
+			} else if unknown != nil {
+				return false, unknown
 			}
 		}
 		return true, nil
@@ -165,11 +155,6 @@ func (a *application) commit(ctx context.Context) error {
 	return a.prune(ctx, kinds)
 }
 
-func (a *application) mapping(object *unstructured.Unstructured) (*meta.RESTMapping, error) {
-	kind := object.GroupVersionKind()
-	return a.mapper.RESTMapping(kind.GroupKind(), kind.Version)
-}
-
 func (a *application) putAll(ctx context.Context, objects addon.Objects, dryRun ...string) error {
 	for _, object := range objects {
 		if err := a.put(ctx, object, dryRun...); err != nil {
@@ -180,15 +165,15 @@ func (a *application) putAll(ctx context.Context, objects addon.Objects, dryRun 
 }
 
 func (a *application) put(ctx context.Context, object *unstructured.Unstructured, dryRun ...string) error {
-	mapping, err := a.mapping(object)
+	served, err := a.kinds.find(ctx, object.GroupVersionKind())
 	if err == nil {
-		if mapping.Scope.Name() == meta.RESTScopeNameRoot {
+		if !served.namespaced {
 			object.SetNamespace("")
 		} else if object.GetNamespace() == "" {
 			object.SetNamespace(metav1.NamespaceDefault)
 		}
 		options := metav1.ApplyOptions{FieldManager: fieldManager, Force: true, DryRun: dryRun}
-		_, err = a.Dynamic.Resource(mapping.Resource).Namespace(object.GetNamespace()).Apply(ctx, object.GetName(), object, options)
+		_, err = a.Dynamic.Resource(served.resource).Namespace(object.GetNamespace()).Apply(ctx, object.GetName(), object, options)
 	}
 	if err != nil {
 		return fmt.Errorf("applying %s: %w", addon.Describe(object), err)

@@ -7,12 +7,12 @@ import (
 	"net/http"
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
+	v1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/dynamic"
-	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
-	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
-	discoveryv1 "k8s.io/client-go/kubernetes/typed/discovery/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
@@ -21,9 +21,9 @@ import (
 
 // Client is the few API groups that prusik uses, on one connection.
 type Client struct {
-	Core         *corev1.CoreV1Client
-	Coordination *coordinationv1.CoordinationV1Client
-	Discovery    *discoveryv1.DiscoveryV1Client
+	Core         Core
+	Coordination Coordination
+	Discovery    Discovery
 	Metadata     metadata.Interface
 	Dynamic      dynamic.Interface
 
@@ -44,9 +44,9 @@ func New(config *rest.Config) (*Client, error) {
 	}
 	c := Client{config: config}
 	var errs [5]error
-	c.Core, errs[0] = corev1.NewForConfigAndClient(config, shared)
-	c.Coordination, errs[1] = coordinationv1.NewForConfigAndClient(config, shared)
-	c.Discovery, errs[2] = discoveryv1.NewForConfigAndClient(config, shared)
+	c.Core.apiGroup, errs[0] = newAPIGroup(*config, shared, v1.SchemeGroupVersion, v1.AddToScheme)
+	c.Coordination.apiGroup, errs[1] = newAPIGroup(*config, shared, coordinationv1.SchemeGroupVersion, coordinationv1.AddToScheme)
+	c.Discovery.apiGroup, errs[2] = newAPIGroup(*config, shared, discoveryv1.SchemeGroupVersion, discoveryv1.AddToScheme)
 	c.Metadata, errs[3] = metadata.NewForConfigAndClient(config, shared)
 	c.Dynamic, errs[4] = dynamic.NewForConfigAndClient(config, shared)
 	return &c, errors.Join(errs[:]...)

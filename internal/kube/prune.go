@@ -50,12 +50,12 @@ func (a *application) recordKinds(ctx context.Context) ([]schema.GroupKind, erro
 // prune deletes the objects of some kinds that were applied with another value and are no longer wanted.
 func (a *application) prune(ctx context.Context, kinds []schema.GroupKind) error {
 	for _, kind := range kinds {
-		mapping, err := a.mapper.RESTMapping(kind)
+		served, err := a.kinds.find(ctx, kind.WithVersion(""))
 		if addon.HoldsData(kind.Kind) || meta.IsNoMatchError(err) {
 			continue
 		}
 		if err == nil {
-			err = a.pruneKind(ctx, mapping)
+			err = a.pruneKind(ctx, served)
 		}
 		if err != nil {
 			return fmt.Errorf("removing what is left of kind %s: %w", kind, err)
@@ -64,8 +64,8 @@ func (a *application) prune(ctx context.Context, kinds []schema.GroupKind) error
 	return nil
 }
 
-func (a *application) pruneKind(ctx context.Context, mapping *meta.RESTMapping) error {
-	resource := a.Metadata.Resource(mapping.Resource)
+func (a *application) pruneKind(ctx context.Context, served servedKind) error {
+	resource := a.Metadata.Resource(served.resource)
 	old, err := resource.List(ctx, metav1.ListOptions{LabelSelector: fmt.Sprintf("%s,%[1]s!=%s", a.label, a.value)})
 	if err != nil {
 		return err
@@ -73,7 +73,7 @@ func (a *application) pruneKind(ctx context.Context, mapping *meta.RESTMapping) 
 	for _, object := range old.Items {
 		// Controllers copy labels to what they make.
 		ours := slices.ContainsFunc(object.ManagedFields, func(f metav1.ManagedFieldsEntry) bool { return f.Manager == fieldManager })
-		wanted := slices.ContainsFunc(a.objects.OfKind(mapping.GroupVersionKind.Kind), func(u *unstructured.Unstructured) bool {
+		wanted := slices.ContainsFunc(a.objects.OfKind(served.kind), func(u *unstructured.Unstructured) bool {
 			return u.GetName() == object.Name && u.GetNamespace() == object.Namespace
 		})
 		if !ours || wanted {

@@ -3,17 +3,10 @@ package upstream
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"os"
-	"path"
 	"reflect"
-	"slices"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/chart/loader"
-	"helm.sh/helm/v3/pkg/chartutil"
-	"helm.sh/helm/v3/pkg/engine"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/prusik-k8s/prusik/internal/addon"
@@ -74,43 +67,4 @@ func (s settings) values() (map[string]any, error) {
 		}
 	}
 	return nested, err
-}
-
-// chart renders a release that is a Helm chart, as if it were installed in kube-system under a name.
-func (j job) chart(name string, s settings) (addon.Objects, error) {
-	chart, err := loader.Load(j.path)
-	if err != nil {
-		return nil, err
-	}
-	values, err := s.values()
-	if err != nil {
-		return nil, err
-	}
-	server := chartutil.DefaultCapabilities.Copy()
-	server.KubeVersion = chartutil.KubeVersion{Version: "v" + j.Version.String(), Major: "1", Minor: fmt.Sprint(j.Version.Minor)}
-	server.APIVersions = chartutil.VersionSet{"v1", "apps/v1", "policy/v1", "policy/v1/PodDisruptionBudget"} // Helm's own list has retired ones
-	options := chartutil.ReleaseOptions{Name: name, Namespace: metav1.NamespaceSystem, Revision: 1, IsInstall: true}
-	scope, err := chartutil.ToRenderValues(chart, values, options, server)
-	if err != nil {
-		return nil, err
-	}
-	files, err := engine.Render(chart, scope)
-	if err != nil {
-		return nil, err
-	}
-	for _, definition := range chart.CRDObjects() {
-		files[definition.Filename] = string(definition.File.Data)
-	}
-	var all addon.Objects
-	for _, file := range slices.Sorted(maps.Keys(files)) {
-		if path.Ext(file) != ".yaml" {
-			continue
-		}
-		objects, err := addon.Decode(files[file])
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", file, err)
-		}
-		all = append(all, objects...)
-	}
-	return all, nil
 }

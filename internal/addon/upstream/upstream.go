@@ -1,5 +1,5 @@
 // Package upstream renders pod networks and controllers from their makers' pinned releases, configured from a manifest.
-// It links Helm, so the agent does not import it.
+// It links Helm's loader and template functions, so the agent does not import it.
 package upstream
 
 import (

@@ -7,7 +7,8 @@ import (
 	"net/http"
 	"slices"
 
-	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/prusik-k8s/prusik/internal/control"
 	"github.com/prusik-k8s/prusik/internal/fleet"
@@ -20,7 +21,10 @@ import (
 type Server struct {
 	Cloud instance.Privileged
 	Keys  pki.Keys
-	Nodes corev1.NodeInterface
+	Nodes interface {
+		Get(context.Context, string, metav1.GetOptions) (*v1.Node, error)
+		Create(context.Context, *v1.Node, metav1.CreateOptions) (*v1.Node, error)
+	}
 	// Routed gives each node a route in the cloud for its pods.
 	Routed bool
 	// Orders returns the orders as they are now.

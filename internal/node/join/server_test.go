@@ -14,7 +14,6 @@ import (
 	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/prusik-k8s/prusik/internal/control"
 	"github.com/prusik-k8s/prusik/internal/fleet"
@@ -41,7 +40,6 @@ func (cloud) Route(context.Context, string, netip.Prefix) error { return nil }
 func (cloud) ProviderID(i fleet.Instance) string                { return i.ID }
 
 type nodes struct {
-	corev1.NodeInterface
 	created *v1.Node
 }
 

@@ -22,7 +22,10 @@ type section struct {
 }
 
 func sections() []section {
-	return []section{}
+	return []section{
+		{"startup", measureStartup},
+		{"commands", measureCommands},
+	}
 }
 
 func main() {

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -20,78 +21,79 @@ import (
 	"github.com/prusik-k8s/prusik/internal/asset"
 )
 
-// Moto starts moto on loopback for the length of a test, points the AWS environment at it and
-// returns the name of an empty bucket.
+// Bucket is the name of the bucket that moto starts with, empty.
+const Bucket = "prusik-test"
+
+// Moto starts moto on loopback for the length of a test, points the AWS environment at it and returns Bucket.
 func Moto(t *testing.T) (bucket string) {
 	t.Helper()
-	_, bucket = Serve(t, StartMoto(t, ""))
-	return bucket
-}
-
-// Serve puts a handler that leads to moto on loopback, points the AWS environment at it and
-// makes an empty bucket.
-func Serve(t *testing.T, moto http.Handler) (endpoint, bucket string) {
-	t.Helper()
+	moto, stop, err := RunMoto("")
+	must(t, err)
+	t.Cleanup(stop)
 	front := httptest.NewServer(moto)
 	t.Cleanup(front.Close)
 	UseEndpoint(t, front.URL)
-
-	bucket = "prusik-test"
-	req, err := http.NewRequestWithContext(t.Context(), http.MethodPut, front.URL+"/"+bucket, nil)
-	must(t, err)
-	resp, err := front.Client().Do(req)
-	must(t, err)
-	must(t, resp.Body.Close())
-	if resp.StatusCode != http.StatusOK {
-		t.Fatalf("creating a bucket in moto: %s", resp.Status)
-	}
-	return front.URL, bucket
+	return Bucket
 }
 
-// UseEndpoint replaces the AWS environment, so that a test reaches endpoint and never the
-// developer's own account.
+// UseEndpoint is PointAt for the length of a test.
 func UseEndpoint(t *testing.T, endpoint string) {
 	t.Helper()
+	t.Setenv("PRUSIK_OFFLINE", "1") // This also refuses a parallel test.
+	t.Cleanup(PointAt(endpoint))
+}
+
+// PointAt replaces the AWS environment, so that this process and its children reach endpoint
+// and never the developer's own account.
+func PointAt(endpoint string) (restore func()) {
+	before := replaceAWSEnvironment([]string{
+		"AWS_ENDPOINT_URL=" + endpoint, "AWS_REGION=us-east-1", "AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test",
+		"AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull, "AWS_EC2_METADATA_DISABLED=true",
+	})
+	return func() { replaceAWSEnvironment(before) }
+}
+
+func replaceAWSEnvironment(entries []string) (before []string) {
 	for _, entry := range os.Environ() {
-		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "AWS_") || strings.HasPrefix(name, "S3_") {
-			t.Setenv(name, "") // This restores it afterwards.
-			must(t, os.Unsetenv(name))
+		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "AWS_") || strings.HasPrefix(name, "S3_") || name == "KOPS_AWS_ROLE_ARN" {
+			before = append(before, entry)
+			_ = os.Unsetenv(name) // Only a malformed name fails, here and below.
 		}
 	}
-	for name, value := range map[string]string{
-		"AWS_ENDPOINT_URL":            endpoint,
-		"AWS_REGION":                  "us-east-1",
-		"AWS_ACCESS_KEY_ID":           "test",
-		"AWS_SECRET_ACCESS_KEY":       "test",
-		"AWS_CONFIG_FILE":             os.DevNull,
-		"AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
-		"AWS_EC2_METADATA_DISABLED":   "true",
-		"PRUSIK_OFFLINE":              "1",
-	} {
-		t.Setenv(name, value)
+	for _, entry := range entries {
+		name, value, _ := strings.Cut(entry, "=")
+		_ = os.Setenv(name, value)
 	}
+	return before
 }
 
 var listening = regexp.MustCompile(`Running on http://(127\.0\.0\.1:\d+)`)
 
-// StartMoto runs the Python in prelude and then moto, for the length of a test, and returns the way to it.
-// The server picks its own port, which is read from the log.
-func StartMoto(t *testing.T, prelude string) http.Handler {
-	t.Helper()
+// motoProgram has the server pick its own port, which is read from the log.
+const motoProgram = `
+import moto.s3.models, moto.server
+moto.s3.models.s3_backends["123456789012"]["aws"].create_bucket("` + Bucket + `", "us-east-1")
+moto.server.main(["--host", "127.0.0.1", "--port", "0"])`
+
+// RunMoto runs the Python in prelude and then moto, and returns the way to it.
+func RunMoto(prelude string) (moto http.Handler, stop func(), err error) {
 	cache, err := asset.DefaultDir()
-	must(t, err)
-	tools := cmp.Or(os.Getenv("PRUSIK_TOOLS"), filepath.Join(cache, "tools"))
-	program := prelude + "\nimport moto.server\nmoto.server.main(['--host', '127.0.0.1', '--port', '0'])"
-	cmd := exec.Command(filepath.Join(tools, "moto", "bin", "python"), "-c", program)
-	log, err := cmd.StderrPipe()
-	must(t, err)
-	if err := cmd.Start(); err != nil {
-		t.Fatalf("starting moto: %v; run make setup", err)
+	if err != nil {
+		return nil, nil, err
 	}
-	t.Cleanup(func() {
+	tools := cmp.Or(os.Getenv("PRUSIK_TOOLS"), filepath.Join(cache, "tools"))
+	cmd := exec.Command(filepath.Join(tools, "moto", "bin", "python"), "-c", prelude+motoProgram)
+	log, err := cmd.StderrPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("starting moto: %w; run make setup", err)
+	}
+	stop = func() {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
-	})
+	}
 	rest := io.Discard
 	if os.Getenv("PRUSIK_MOTO_LOG") != "" { // Only the log says why moto answered 500.
 		rest = os.Stderr
@@ -100,11 +102,11 @@ func StartMoto(t *testing.T, prelude string) http.Handler {
 	for lines := bufio.NewScanner(io.TeeReader(log, &said)); lines.Scan(); {
 		if m := listening.FindStringSubmatch(lines.Text()); m != nil {
 			go func() { _, _ = io.Copy(rest, log) }() // A full pipe would stall the server.
-			return oneWriteAtATime(httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: m[1]}))
+			return oneWriteAtATime(httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: m[1]})), stop, nil
 		}
 	}
-	t.Fatalf("moto ended before it listened; run make setup:\n%s", said.String())
-	return nil
+	stop()
+	return nil, nil, fmt.Errorf("moto ended before it listened; run make setup:\n%s", said.String())
 }
 
 // oneWriteAtATime makes conditional writes atomic, as they are on S3: moto checks and then

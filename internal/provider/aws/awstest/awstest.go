@@ -6,6 +6,7 @@ import (
 	"embed"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"sync"
 	"testing"
@@ -51,14 +52,28 @@ type Account struct {
 // Start runs an empty account for the length of a test, and points the AWS environment at it.
 func Start(t *testing.T) *Account {
 	t.Helper()
-	folder := t.TempDir()
-	if err := os.CopyFS(folder, files); err != nil {
+	a, stop, err := Run(t.TempDir())
+	if err != nil {
 		t.Fatal(err)
 	}
-	a := &Account{moto: blobtest.StartMoto(t, fmt.Sprintf(prelude, folder)), pages: map[string][]byte{}}
-	a.URL, a.Bucket = blobtest.Serve(t, a)
-	t.Setenv("KOPS_AWS_ROLE_ARN", "")
+	t.Cleanup(stop)
+	blobtest.UseEndpoint(t, a.URL)
 	return a
+}
+
+// Run runs an empty account, with its files in an empty folder.
+func Run(folder string) (a *Account, stop func(), err error) {
+	if err := os.CopyFS(folder, files); err != nil {
+		return nil, nil, err
+	}
+	moto, stopMoto, err := blobtest.RunMoto(fmt.Sprintf(prelude, folder))
+	if err != nil {
+		return nil, nil, err
+	}
+	a = &Account{Bucket: blobtest.Bucket, moto: moto, pages: map[string][]byte{}}
+	front := httptest.NewServer(a)
+	a.URL = front.URL
+	return a, func() { front.Close(); stopMoto() }, nil
 }
 
 // Config is for a test's own clients. Their calls are neither recorded nor made to fail.

@@ -78,6 +78,8 @@ func runWorker(ctx context.Context, k *kubelet) error {
 				return nil
 			}
 		}
+	} else {
+		go k.runtime.prefetch(ctx) // in a new cluster there is nothing else to do until the API is up
 	}
 	if err := findAPI(ctx, k.Instance); err != nil {
 		return err

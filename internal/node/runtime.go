@@ -41,6 +41,7 @@ type containerRuntime struct {
 	*instance.Instance
 	process *process.Process
 	cri     cri.RuntimeServiceClient
+	images  cri.ImageServiceClient
 	// networkDue is when a pod network that a DaemonSet brings is no longer just starting.
 	networkDue time.Time
 }
@@ -92,7 +93,7 @@ func startRuntime(ctx context.Context, i *instance.Instance) (*containerRuntime,
 		Name: "containerd", Path: filepath.Join(dir, "containerd"), Args: []string{"--config", containerdConfig},
 		Env: []string{"PATH=" + dir + ":" + i.Cache.Path(assets.Runc) + ":" + os.Getenv("PATH")},
 	}
-	return &containerRuntime{Instance: i, process: command.Supervise(ctx), cri: cri.NewRuntimeServiceClient(conn)}, nil
+	return &containerRuntime{Instance: i, process: command.Supervise(ctx), cri: cri.NewRuntimeServiceClient(conn), images: cri.NewImageServiceClient(conn)}, nil
 }
 
 // offerPlugins puts the reference plugins where pod networks expect them. It copies them, since an installer
@@ -174,6 +175,13 @@ func (r *containerRuntime) runContainer(ctx context.Context) error {
 		return fmt.Errorf("running a container: %w", err)
 	}
 	return nil
+}
+
+// prefetch unpacks the images that a cluster's first pods wait for. The kubelet pulls any that it misses.
+func (r *containerRuntime) prefetch(ctx context.Context) {
+	for _, name := range []string{image.Pause, image.DNS} {
+		_, _ = r.images.PullImage(ctx, &cri.PullImageRequest{Image: &cri.ImageSpec{Image: name}}, grpc.WaitForReady(true))
+	}
 }
 
 // connectPods readies the pod network. Any but kubenet comes as a pod, which needs the kubelet to start first.

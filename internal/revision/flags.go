@@ -131,6 +131,9 @@ func electedRecipe(block, program string, insecurePort bool) recipe {
 		defaults: map[string]string{
 			"authentication-kubeconfig": Kubeconfig(program),
 			"authorization-kubeconfig":  Kubeconfig(program),
+			// They start beside the API server, and would exit if they had to ask it for the authority.
+			"authentication-skip-lookup": "true",
+			"client-ca-file":             CAFile,
 			// Serving the agent's certificate saves making an RSA key at every start.
 			"tls-cert-file":        APIServerFile,
 			"tls-private-key-file": APIServerFile,

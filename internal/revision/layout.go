@@ -8,6 +8,8 @@ const (
 	JoinPort = 3988
 	// OwnAPIPort is like APIPort but never passes a connection to a peer.
 	OwnAPIPort = 3989
+	// ControllersAPIPort, on loopback, is like OwnAPIPort but holds a connection until the API server is ready.
+	ControllersAPIPort = 3990
 	// APIServerPort is where API servers listen, each on a loopback address of its own.
 	APIServerPort = 6443
 	ImagesPort    = 3996

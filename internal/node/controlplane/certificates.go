@@ -51,7 +51,7 @@ func (c *ControlPlane) certify(context.Context) error {
 		revision.EtcdFile:       issue(c.Keys.Etcd, pki.Subject{Name: c.ID, Client: true, Hosts: []string{"*." + etcd.Domain, "127.0.0.1", address}}).PEM(),
 	}
 	// Controllers talk to their own API server alone, so they are never ahead of the one they reach.
-	own := fmt.Sprintf("https://127.0.0.1:%d", revision.OwnAPIPort)
+	own := fmt.Sprintf("https://127.0.0.1:%d", revision.ControllersAPIPort)
 	for _, program := range []string{asset.KubeControllerManager, asset.KubeScheduler} {
 		maps.Copy(files, instance.Kubeconfig(program, own, issue(ca, pki.Subject{Name: "system:" + program, Client: true})))
 	}

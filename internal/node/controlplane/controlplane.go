@@ -50,6 +50,9 @@ type ControlPlane struct {
 func Open(ctx context.Context, i *instance.Instance) (*ControlPlane, error) {
 	c := &ControlPlane{Instance: i}
 	c.front = &front{others: c.otherServers}
+	if err := c.front.serveControllers(ctx); err != nil {
+		return nil, err
+	}
 	ring, err := i.Store.Keys().Read(ctx)
 	if err != nil {
 		return nil, err
@@ -91,7 +94,7 @@ func (c *ControlPlane) Run(ctx context.Context) {
 		}()
 	}
 	go c.Every(ctx, time.Hour, instance.Background("certificates"), c.certify)
-	go c.Every(ctx, tick, instance.APIServer, (&servers{ControlPlane: c}).reconcile)
+	go c.Every(ctx, tick, instance.APIServer, (&servers{ControlPlane: c, controllers: &controllers{ControlPlane: c}}).reconcile)
 	go c.Every(ctx, tick, instance.Background("backup"), (&backups{ControlPlane: c}).reconcile)
 	go c.Every(ctx, tick, instance.Background("add-ons"), (&addons{ControlPlane: c}).reconcile)
 	go c.Every(ctx, tick, instance.Background("endpoints"), c.onChange(c.Serving, 10*time.Second, c.publishEndpoint))

@@ -28,8 +28,12 @@ type front struct {
 	young sync.Map
 }
 
-// youth is how long a new connection may take to deliver its first request.
-const youth = 3 * time.Second
+const (
+	// youth is how long a new connection may take to deliver its first request.
+	youth = 3 * time.Second
+	// handshakeTimeout is client-go's, after which nobody waits on a connection any more.
+	handshakeTimeout = 10 * time.Second
+)
 
 // route sends new connections to an API server, or with "" to none. Those under way stay where they are.
 func (f *front) route(ctx context.Context, server string, ready bool) (err error) {
@@ -58,14 +62,35 @@ func (f *front) open(ctx context.Context, port int, targets func() []string) (ne
 	if err != nil {
 		return nil, err
 	}
-	go wire.Relay(ctx, l, func(ctx context.Context) (net.Conn, error) {
-		conn, err := wire.DialFirst(ctx, targets())
-		if err != nil {
-			return nil, err
-		}
-		return f.track(conn.(*net.TCPConn)), nil
-	})
+	go wire.Relay(ctx, l, func(ctx context.Context) (net.Conn, error) { return f.dial(ctx, targets()) })
 	return l, nil
+}
+
+// serveControllers lets the controllers start beside the API server. Refused, they would back off for seconds.
+func (f *front) serveControllers(ctx context.Context) error {
+	l, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", revision.ControllersAPIPort))
+	if err != nil {
+		return err
+	}
+	go wire.Relay(ctx, l, func(ctx context.Context) (net.Conn, error) {
+		ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
+		defer cancel()
+		for !f.ready() {
+			if !instance.Sleep(ctx, tick/10) {
+				return nil, ctx.Err()
+			}
+		}
+		return f.dial(ctx, f.here())
+	})
+	return nil
+}
+
+func (f *front) dial(ctx context.Context, targets []string) (net.Conn, error) {
+	conn, err := wire.DialFirst(ctx, targets)
+	if err != nil {
+		return nil, err
+	}
+	return f.track(conn.(*net.TCPConn)), nil
 }
 
 // tracked is a connection that says when it is closed.

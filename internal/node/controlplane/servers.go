@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/prusik-k8s/prusik/internal/control"
 	"github.com/prusik-k8s/prusik/internal/kube"
@@ -23,7 +23,7 @@ import (
 type servers struct {
 	*ControlPlane
 	current, next *apiServer
-	controllers   []*process.Process
+	controllers   *controllers
 	// lastFailure is why the latest attempt at a next server ended.
 	lastFailure error
 }
@@ -94,11 +94,7 @@ func (s *servers) serve(ctx context.Context, wanted settings) error {
 	if time.Since(s.current.checked) > time.Second {
 		s.current.check(ctx)
 	}
-	errs := []error{s.current.unready, s.front.route(ctx, s.current.address, s.current.unready == nil)}
-	for _, p := range s.controllers {
-		errs = append(errs, p.Failure())
-	}
-	return errors.Join(errs...)
+	return errors.Join(s.current.unready, s.front.route(ctx, s.current.address, s.current.unready == nil), s.controllers.failure())
 }
 
 func (s *servers) replace(ctx context.Context, wanted settings) (err error) {
@@ -114,6 +110,10 @@ func (s *servers) replace(ctx context.Context, wanted settings) (err error) {
 		s.lastFailure = err
 	}
 	if s.next.check(ctx); s.next.unready != nil {
+		// From its first answer a server idles for a second, which is about what the controllers take to start.
+		if _, answers := errors.AsType[*apierrors.StatusError](s.next.unready); answers && s.current == nil {
+			s.controllers.run(ctx, wanted)
+		}
 		return cmp.Or(s.lastFailure, errors.New("starting"))
 	}
 	old := s.current
@@ -122,8 +122,7 @@ func (s *servers) replace(ctx context.Context, wanted settings) (err error) {
 		return err
 	}
 	log.Print(strings.Join(append([]string{"the API server is ready"}, wanted.flags()...), ", "))
-	s.stopControllers(ctx)
-	s.startControllers(ctx, wanted)
+	s.controllers.run(ctx, wanted)
 	if old != nil {
 		s.front.settle(ctx, old.address)
 		old.process.Stop()
@@ -156,14 +155,16 @@ func (a *apiServer) check(ctx context.Context) {
 
 // withdraw stops serving here. New connections go to peers from the first moment.
 func (s *servers) withdraw(ctx context.Context) error {
-	if s.current == nil && s.next == nil {
+	if s.current == nil && s.next == nil && s.controllers.processes == nil {
 		return nil
 	}
 	var err error
 	if s.current != nil {
 		// A peer's connection that has been accepted already still finds the server.
 		err = s.front.route(ctx, s.current.address, false)
-		s.stopControllers(ctx)
+	}
+	s.controllers.stop(ctx)
+	if s.current != nil {
 		err = errors.Join(err, s.front.route(ctx, "", false))
 		s.front.settle(ctx, s.current.address)
 		s.current.process.Stop()
@@ -174,36 +175,4 @@ func (s *servers) withdraw(ctx context.Context) error {
 	s.current, s.next = nil, nil
 	log.Print("the API server has stopped")
 	return err
-}
-
-func (s *servers) elected() []revision.Program {
-	return []revision.Program{s.Node.ControlPlane.Controllers, s.Node.ControlPlane.Scheduler}
-}
-
-// startControllers holds workloads by running only what lets nodes join. With no pod created,
-// scheduled or given a volume, no controller in a pod can touch a cloud either.
-func (s *servers) startControllers(ctx context.Context, wanted settings) {
-	programs, flags := s.elected(), wanted.flags()
-	if wanted.held {
-		programs, flags = programs[:1], append(flags, "controllers=nodeipam,serviceaccount,serviceaccount-token,clusterrole-aggregation")
-	}
-	for _, program := range programs {
-		s.controllers = append(s.controllers, s.Command(program, flags...).Supervise(ctx))
-	}
-}
-
-// stopControllers also frees their leases, or their successors would wait fifteen seconds.
-func (s *servers) stopControllers(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
-	defer cancel()
-	leases := s.api.Coordination.Leases(metav1.NamespaceSystem)
-	for n, p := range s.controllers {
-		p.Stop()
-		lease, err := leases.Get(ctx, s.elected()[n].Asset.Name, metav1.GetOptions{})
-		if err == nil && lease.Spec.HolderIdentity != nil && strings.HasPrefix(*lease.Spec.HolderIdentity, s.ID+"_") {
-			lease.Spec.HolderIdentity = new("")
-			_, _ = leases.Update(ctx, lease, metav1.UpdateOptions{}) // failing that, it expires
-		}
-	}
-	s.controllers = nil
 }

@@ -14,8 +14,12 @@ import (
 	"go.etcd.io/etcd/client/pkg/v3/transport"
 	"go.etcd.io/etcd/client/pkg/v3/types"
 	"go.etcd.io/etcd/server/v3/embed"
+	"go.etcd.io/etcd/server/v3/etcdserver"
+	"go.etcd.io/raft/v3"
+	"go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/grpc"
 
+	"github.com/prusik-k8s/prusik/internal/node/instance"
 	"github.com/prusik-k8s/prusik/internal/revision"
 )
 
@@ -92,7 +96,22 @@ func Start(c Config) (*embed.Etcd, error) {
 	gate := &gate{}
 	config.GRPCAdditionalServerOptions = []grpc.ServerOption{grpc.ChainUnaryInterceptor(gate.intercept)}
 	config.UserHandlers = map[string]http.Handler{gatePath: gate}
-	return embed.StartEtcd(config)
+	member, err := embed.StartEtcd(config)
+	if err == nil {
+		go electIfAlone(member.Server)
+	}
+	return member, err
+}
+
+// electIfAlone spares a member that has no peers the election timeout, which is there to hear from them.
+// Raft ignores the request until the member has applied its own membership.
+func electIfAlone(s *etcdserver.EtcdServer) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	self := new(uint64(s.MemberID()))
+	for len(s.Cluster().Members()) == 1 && s.Lead() == raft.None && instance.Sleep(ctx, 10*time.Millisecond) {
+		_ = s.Process(ctx, &raftpb.Message{Type: raftpb.MsgTimeoutNow.Enum(), From: self, To: self})
+	}
 }
 
 // Serve is the etcd child process.

@@ -39,10 +39,25 @@ func (d dir) Put(ctx context.Context, key string, body io.ReadSeeker, expect Ver
 		return Absent, err
 	}
 	version, err := d.put(ctx, key, body, expect)
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return Absent, fullError{d.path, err}
+	}
 	if err != nil {
 		return Absent, fmt.Errorf("writing %s: %w", key, err)
 	}
 	return version, nil
+}
+
+// fullError leaves out its cause's text, which names a draft.
+type fullError struct {
+	path string
+	error
+}
+
+func (e fullError) Unwrap() error { return e.error }
+
+func (e fullError) Error() string {
+	return "the disk of " + e.path + " is full. No file was harmed. Free some space, and run the command again"
 }
 
 func (d dir) put(ctx context.Context, key string, body io.ReadSeeker, expect Version) (Version, error) {

@@ -13,6 +13,7 @@ import (
 	"github.com/prusik-k8s/prusik/internal/asset"
 	"github.com/prusik-k8s/prusik/internal/channel"
 	"github.com/prusik-k8s/prusik/internal/cluster"
+	"github.com/prusik-k8s/prusik/internal/safefile"
 	"github.com/prusik-k8s/prusik/internal/template"
 )
 
@@ -67,7 +68,8 @@ func (a *app) renderTemplates(ctx context.Context, args []string, f templateFlag
 		return err
 	}
 	if f.out != "" {
-		return os.WriteFile(fromHome(f.out), []byte(text), 0o660)
+		path := fromHome(f.out)
+		return safefile.Rewrite([]string{path}, func() error { return os.WriteFile(path, []byte(text), 0o660) })
 	}
 	_, err = io.WriteString(a.out, text)
 	return err

@@ -85,7 +85,7 @@ func (c *Cluster) ExportKubeconfig(ctx context.Context, export Export) (hasUser 
 	if err := c.fill(ctx, config, export); err != nil {
 		return false, err
 	}
-	return config.AuthInfos[config.Contexts[c.Name].AuthInfo] != nil, clientcmd.ModifyConfig(paths, *config, true)
+	return config.AuthInfos[config.Contexts[c.Name].AuthInfo] != nil, saveKubeconfig(paths, config)
 }
 
 func (c *Cluster) fill(ctx context.Context, config *api.Config, export Export) error {

@@ -27,7 +27,7 @@ func (c *Cluster) Keysets(ctx context.Context) (map[string]*pki.Keyset, error) {
 // ChangeKeys edits the keyring, unless somebody else does at the same time. No instance changes until a roll.
 func (c *Cluster) ChangeKeys(ctx context.Context, change func(*pki.Keyring) error) error {
 	ring, version, err := c.Files.Keys().Get(ctx)
-	if errors.Is(err, blob.ErrNotFound) {
+	if errors.Is(err, blob.ErrNotFound) && !c.State.Founded { // new keys would hide that a running cluster's are lost
 		err = ring.Complete()
 	}
 	if err == nil {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/prusik-k8s/prusik/internal/pki"
+	"github.com/prusik-k8s/prusik/internal/safefile"
 )
 
 // refreshKubeconfig gives the user's entry for the cluster the authorities as they are now, and signs its
@@ -35,7 +36,7 @@ func (c *Cluster) refreshKubeconfig(ctx context.Context) error {
 			user.ClientCertificateData, user.ClientKeyData = []byte(pair.Certificate), []byte(pair.Key)
 		}
 	}
-	return clientcmd.ModifyConfig(paths, *config, true)
+	return saveKubeconfig(paths, config)
 }
 
 // trusts tells a kubeconfig's entry for this cluster from one for a cluster of the same name in another store.
@@ -59,7 +60,7 @@ func forgetKubeconfig(name string, ring pki.Keyring) error {
 	if config.CurrentContext == name {
 		config.CurrentContext = ""
 	}
-	return clientcmd.ModifyConfig(paths, *config, true)
+	return saveKubeconfig(paths, config)
 }
 
 // CurrentContext returns the name of the cluster that kubectl points at, or "".
@@ -69,6 +70,11 @@ func CurrentContext() string {
 		return ""
 	}
 	return config.Contexts[config.CurrentContext].Cluster
+}
+
+// saveKubeconfig guards client-go's writes, which empty a file first.
+func saveKubeconfig(paths *clientcmd.PathOptions, config *api.Config) error {
+	return safefile.Rewrite(paths.GetLoadingPrecedence(), func() error { return clientcmd.ModifyConfig(paths, *config, true) })
 }
 
 func pathOptions(file string) *clientcmd.PathOptions {

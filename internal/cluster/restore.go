@@ -43,7 +43,7 @@ func (c *Cluster) PlanRestore(ctx context.Context, id string) (Restore, error) {
 		return Restore{}, err
 	}
 	if err := c.checkSnapshot(ctx, id); err != nil {
-		return Restore{}, fmt.Errorf("backup %s is damaged, and nothing was changed: %w", id, err)
+		return Restore{}, fmt.Errorf("backup %s is damaged (%w), and nothing was changed: `prusik get backups --name %s` lists the others", id, err, c.Name)
 	}
 	p := Restore{Backup: backup, Lines: []string{
 		fmt.Sprintf("Replace every control-plane instance and restore etcd as of %s. Later writes are lost.", backup.Taken.UTC().Format(time.RFC3339)),

@@ -25,7 +25,7 @@ type Report struct {
 	// Expires is when the node's certificates end.
 	Expires time.Time `json:"expires,omitzero"`
 
-	// The rest comes from control-plane instances only.
+	// The rest comes from control-plane instances only. See OfWorker.
 	// Pulse is the longest time between two reports.
 	Pulse time.Duration `json:"pulse,omitempty"`
 	// ClusterDNS says that the cluster's DNS answers this instance.
@@ -36,6 +36,11 @@ type Report struct {
 	API      APIStatus                   `json:"api,omitzero"`
 	Snapshot Result                      `json:"snapshot,omitzero"`
 	Addons   Result                      `json:"addons,omitzero"`
+}
+
+// OfWorker returns the part of the report that a worker has a say in.
+func (r Report) OfWorker() Report {
+	return Report{Beat: r.Beat, Tested: r.Tested, Joined: r.Joined, Faults: r.Faults, Failure: r.Failure, Expires: r.Expires}
 }
 
 // Fault is what ails one part of an agent.

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -19,6 +18,7 @@ import (
 const (
 	stateKey            = "state.json"
 	ordersKey           = "orders.json"
+	leaseKey            = "lease.json"
 	revisionPrefix      = "revisions/"
 	nodePrefix          = "nodes/"
 	addonsPrefix        = "addons/"
@@ -110,12 +110,12 @@ func (c Cluster) Addons(id string) Doc[revision.Addons] {
 
 // Report is written by the instance's own agent.
 func (c Cluster) Report(i fleet.Instance) Doc[control.Report] {
-	return Doc[control.Report]{c.Bucket, reportKey(i)}
+	return Doc[control.Report]{fromAgent{c.Bucket}, reportKey(i)}
 }
 
 // Logs are written by the instance's own agent, while something ails it.
 func (c Cluster) Logs(i fleet.Instance) Doc[control.Logs] {
-	return Doc[control.Logs]{c.Bucket, logsKey(i)}
+	return Doc[control.Logs]{fromAgent{c.Bucket}, logsKey(i)}
 }
 
 func reportKey(i fleet.Instance) string { return ownKeys(i) + "json" }
@@ -168,33 +168,6 @@ func (c Cluster) Rollouts(ctx context.Context) ([]rollout.Journal, error) {
 // Revisions returns every revision that was ever staged.
 func (c Cluster) Revisions(ctx context.Context) ([]revision.Revision, error) {
 	return readAll[revision.Revision](ctx, c.Bucket, revisionPrefix)
-}
-
-// Reports returns the reports that the instances have made.
-func (c Cluster) Reports(ctx context.Context, instances []fleet.Instance) (map[string]control.Report, error) {
-	reports := make([]*control.Report, len(instances))
-	var reads errgroup.Group
-	reads.SetLimit(parallelRequests)
-	for n, i := range instances {
-		reads.Go(func() error {
-			report, err := c.Report(i).Read(ctx)
-			if errors.Is(err, blob.ErrNotFound) {
-				return nil
-			}
-			reports[n] = &report
-			return err
-		})
-	}
-	if err := reads.Wait(); err != nil {
-		return nil, err
-	}
-	byInstance := map[string]control.Report{}
-	for n, report := range reports {
-		if report != nil {
-			byInstance[instances[n].ID] = *report
-		}
-	}
-	return byInstance, nil
 }
 
 // PutBundle stores a revision, after the parts that it names.

@@ -17,7 +17,10 @@ type Doc[T any] struct {
 	key    string
 }
 
-// Get reads the file. The error wraps blob.ErrNotFound if there is none.
+// ProviderFile is a file of a cluster's whose name and content are its provider's.
+func ProviderFile[T any](c Cluster, key string) Doc[T] { return Doc[T]{c.Bucket, key} }
+
+// Get reads the file. The error wraps blob.ErrNotFound if there is none, and may be a DamageError.
 func (d Doc[T]) Get(ctx context.Context) (T, blob.Version, error) {
 	var value T
 	data, version, err := blob.Read(ctx, d.bucket, d.key)
@@ -25,7 +28,7 @@ func (d Doc[T]) Get(ctx context.Context) (T, blob.Version, error) {
 		return value, blob.Absent, fmt.Errorf("reading %s from the state store: %w", d.key, err)
 	}
 	if err := json.Unmarshal(data, &value); err != nil {
-		return value, blob.Absent, fmt.Errorf("%s in the state store is damaged: %w", d.key, err)
+		return value, blob.Absent, DamageError{d.key, err}
 	}
 	return value, version, nil
 }

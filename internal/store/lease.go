@@ -58,11 +58,17 @@ type lease struct {
 
 // acquire takes the lease. It fails as soon as the holder shows a sign of life,
 // and takes over from one that shows none. waiting is told who that is.
-func acquire(ctx context.Context, doc Doc[leaseFile], operation string, waiting func(Holder)) (*lease, error) {
+func (c Cluster) acquire(ctx context.Context, operation string, waiting func(Holder)) (*lease, error) {
+	doc := Doc[leaseFile]{c.Bucket, leaseKey}
 	var watched blob.Version
 	var watchedSince time.Time
 	for {
 		file, version, err := doc.Get(ctx)
+		if errors.Is(err, blob.ErrNotFound) { // if it was removed, the state knows the last epoch
+			var state State
+			state, err = c.State().Read(ctx)
+			file.Epoch = state.Orders.Epoch
+		}
 		if err != nil && !errors.Is(err, blob.ErrNotFound) {
 			return nil, err
 		}

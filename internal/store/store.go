@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"bytes"
+
 	"github.com/prusik-k8s/prusik/internal/blob"
 	"github.com/prusik-k8s/prusik/internal/blob/s3"
 	"github.com/prusik-k8s/prusik/internal/manifest"
@@ -23,6 +25,8 @@ const (
 	clusterPrefix  = "clusters/"
 	manifestPrefix = "manifests/"
 	manifestSuffix = ".yaml"
+	// manifestEnd is a manifest's last line. YAML that is cut short is still YAML, and would read as a cluster with fewer groups.
+	manifestEnd = "\n# end of manifest\n"
 )
 
 // Store is a state store.
@@ -77,16 +81,20 @@ func (s *Store) Names(ctx context.Context) ([]string, error) {
 
 // Manifest returns a cluster's objects. The error wraps blob.ErrNotFound if there is no such cluster.
 func (s *Store) Manifest(ctx context.Context, name string) (*manifest.Set, blob.Version, error) {
-	data, version, err := blob.Read(ctx, s.bucket, manifestPrefix+name+manifestSuffix)
+	key := manifestPrefix + name + manifestSuffix
+	data, version, err := blob.Read(ctx, s.bucket, key)
 	if errors.Is(err, blob.ErrNotFound) {
 		return nil, blob.Absent, fmt.Errorf("cluster %q %w in state store %s", name, blob.ErrNotFound, s.URL)
 	}
 	if err != nil {
 		return nil, blob.Absent, fmt.Errorf("reading cluster %s: %w", name, err)
 	}
+	if !bytes.HasSuffix(data, []byte(manifestEnd)) {
+		return nil, blob.Absent, DamageError{key, fmt.Errorf("it does not end with the line %q", strings.TrimSpace(manifestEnd))}
+	}
 	set, err := manifest.UnmarshalSet(data)
 	if err != nil {
-		return nil, blob.Absent, fmt.Errorf("the stored manifest of cluster %s is damaged: %w", name, err)
+		return nil, blob.Absent, DamageError{key, err}
 	}
 	return set, version, nil
 }
@@ -99,7 +107,7 @@ func (s *Store) PutManifest(ctx context.Context, set *manifest.Set, expect blob.
 			return err
 		}
 	}
-	if _, err := blob.Write(ctx, s.bucket, manifestPrefix+name+manifestSuffix, set.Marshal(), expect); err != nil {
+	if _, err := blob.Write(ctx, s.bucket, manifestPrefix+name+manifestSuffix, append(set.Marshal(), manifestEnd...), expect); err != nil {
 		return fmt.Errorf("storing cluster %s: %w", name, err)
 	}
 	return nil

@@ -32,7 +32,7 @@ type Writer struct {
 
 // Lock takes the cluster's lease for an operation. waiting is told of a holder that may be dead.
 func (c Cluster) Lock(ctx context.Context, operation string, waiting func(Holder)) (*Writer, error) {
-	l, err := acquire(ctx, Doc[leaseFile]{c.Bucket, "lease.json"}, operation, waiting)
+	l, err := c.acquire(ctx, operation, waiting)
 	if err != nil {
 		return nil, err
 	}

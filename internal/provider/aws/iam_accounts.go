@@ -12,6 +12,7 @@ import (
 	"github.com/prusik-k8s/prusik/internal/blob"
 	"github.com/prusik-k8s/prusik/internal/manifest"
 	"github.com/prusik-k8s/prusik/internal/plan"
+	"github.com/prusik-k8s/prusik/internal/store"
 )
 
 // identitiesFile is in the cluster's part of the state store.
@@ -30,12 +31,9 @@ func (i identities) without(other identities) identities {
 }
 
 func (p *Provider) readIdentities(ctx context.Context) (made identities, err error) {
-	text, _, err := blob.Read(ctx, p.Files.Bucket, identitiesFile)
+	made, err = store.ProviderFile[identities](p.Files, identitiesFile).Read(ctx)
 	if errors.Is(err, blob.ErrNotFound) {
 		return made, nil
-	}
-	if err == nil {
-		err = json.Unmarshal(text, &made)
 	}
 	return made, err
 }

@@ -3,59 +3,27 @@ package bundle
 
 import (
 	"archive/tar"
-	"cmp"
 	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
-	"strings"
 	"sync"
 	"time"
-
-	"github.com/prusik-k8s/prusik/internal/manifest"
 )
-
-// shortest keeps words such as "true" or "/bin/sh", which scripts are full of, from being struck out everywhere.
-const shortest = 8
-
-// patterns match the secrets that nobody has told us of. The first group stays.
-var patterns = []*regexp.Regexp{
-	regexp.MustCompile(`(?s)()-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|$)`),
-	regexp.MustCompile(`()eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`),
-	regexp.MustCompile(`(://)[^/\s@]+@`),
-	regexp.MustCompile(`(Bearer |Basic |X-Amz-Signature=|X-Amz-Security-Token=|X-Amz-Credential=)[\w+/=%.~-]{8,}`),
-	regexp.MustCompile(`((?:password|PASSWORD|Password|secret|SECRET|Secret|token|TOKEN|Token|_KEY)=\\?"?)[^\s"\\&]+`),
-}
 
 // Bundle is a set of files. Any number of goroutines may add to it.
 type Bundle struct {
-	known *strings.Replacer
+	redact func(string) string
 
 	mu    sync.Mutex
 	files map[string]string
 }
 
-// New returns a bundle that strikes out these secrets, each line by itself, and whatever looks like one.
+// New returns a bundle that is rid of these secrets, as by Redactor.
 func New(secrets []string) *Bundle {
-	var lines []string
-	for _, secret := range secrets {
-		for line := range strings.Lines(secret) {
-			// The marks around a key stay, so that the patterns find the keys that are not known.
-			if line = strings.TrimSpace(line); len(line) >= shortest && !strings.HasPrefix(line, "-----") {
-				quoted, _ := json.Marshal(line)
-				lines = append(lines, line, string(quoted[1:len(quoted)-1]))
-			}
-		}
-	}
-	slices.SortFunc(lines, func(a, b string) int { return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(a, b)) })
-	var pairs []string
-	for _, line := range slices.Compact(lines) {
-		pairs = append(pairs, line, manifest.Redacted)
-	}
-	return &Bundle{known: strings.NewReplacer(pairs...), files: map[string]string{}}
+	return &Bundle{redact: Redactor(secrets), files: map[string]string{}}
 }
 
 // Add adds a file, or with an error notes that it is missing.
@@ -63,10 +31,7 @@ func (b *Bundle) Add(name, text string, err error) {
 	if err != nil {
 		name, text = "missing.txt", name+": "+err.Error()+"\n"
 	}
-	text = b.known.Replace(text)
-	for _, pattern := range patterns {
-		text = pattern.ReplaceAllString(text, "${1}"+manifest.Redacted)
-	}
+	text = b.redact(text)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.files[name] += text

@@ -16,6 +16,8 @@ func TestSecretsAreStruckOut(t *testing.T) {
 		"Authorization: Bearer 0123456789abcdef":                                     "0123456789abcdef",
 		"https://sts/?X-Amz-Signature=0123456789abcdef&b=c":                          "0123456789abcdef",
 		"+ export AWS_SECRET_ACCESS_KEY=wJalr/K7":                                    "wJalr",
+		`cannot parse {"auth": "Y2k6aHVudGVyMg=="}`:                                  "Y2k6",
+		`msg="{\"secret\":\"MDEyMzQ1\"}"`:                                            "MDEy",
 		`FLAG: --client-secret="s3cr3t"`:                                             "s3cr3t",
 	} {
 		b := New([]string{"true\n  user:pa\"ss<word>\n"})

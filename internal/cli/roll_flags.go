@@ -65,6 +65,8 @@ func (a *app) rollOptions(f *rollFlags) (cluster.RollOptions, error) {
 	for _, probe := range o.Probes {
 		if u, err := url.Parse(probe); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
 			errs = append(errs, fmt.Errorf("--probe %q is not an http or https URL", probe))
+		} else if u.User != nil {
+			errs = append(errs, fmt.Errorf("--probe %s has a login, which the roll's journal would keep: give a URL that needs none", u.Host))
 		}
 	}
 	if f.interactive {

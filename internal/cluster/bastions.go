@@ -83,7 +83,7 @@ func (c *Cluster) replaceBastion(ctx context.Context, cloud provider.Provider, g
 			switch {
 			case i.Token != launch.Token:
 			case i.State != fleet.Running:
-				console, _ := cloud.Console(ctx, i.ID)
+				console, _ := c.console(ctx, cloud, i.ID)
 				return false, fmt.Errorf("%s does not boot; its console ends with:\n%s", i.ID, lastLines(console))
 			case i.Checked:
 				if err := c.writer.Check(ctx); err != nil {

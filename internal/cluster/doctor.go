@@ -172,7 +172,7 @@ func (e *examiner) diagnose(ctx context.Context, o doctor.Observation) finding.L
 			ids = append(ids, i.ID)
 		}
 	}
-	o.Consoles, _ = gather(ids, func(id string) (string, error) { return e.cloud.Console(ctx, id) }) // a console may lag by minutes
+	o.Consoles, _ = gather(ids, func(id string) (string, error) { return e.console(ctx, e.cloud, id) }) // a console may lag by minutes
 	return doctor.Diagnose(o)
 }
 

@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -11,7 +10,6 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/prusik-k8s/prusik/internal/blob"
 	"github.com/prusik-k8s/prusik/internal/bundle"
 	"github.com/prusik-k8s/prusik/internal/control"
 	"github.com/prusik-k8s/prusik/internal/finding/doctor"
@@ -47,16 +45,11 @@ func (c *Cluster) Dump(ctx context.Context, access Access, mostInstances int) (*
 
 // newBundle knows the secrets of every revision, since an old instance's log may show an old one.
 func (c *Cluster) newBundle(ctx context.Context) (*bundle.Bundle, error) {
-	text, secrets := c.Set.Redact()
-	ring, ringErr := c.Files.Keys().Read(ctx)
-	stored, err := c.Secrets(ctx)
-	if err != nil || ringErr != nil && !errors.Is(ringErr, blob.ErrNotFound) {
-		return nil, errors.Join(err, ringErr)
+	text, _ := c.Set.Redact()
+	secrets, err := c.knownSecrets(ctx)
+	if err != nil {
+		return nil, err
 	}
-	for _, secret := range stored {
-		secrets = append(secrets, string(secret))
-	}
-	secrets = append(secrets, ring.Secrets()...)
 	revisions, err := c.Files.Revisions(ctx)
 	if err != nil {
 		return nil, err

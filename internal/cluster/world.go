@@ -219,7 +219,7 @@ func (w *world) take(ctx context.Context, step rollout.Step) error {
 
 // Console implements rollout.World.
 func (w *world) Console(ctx context.Context, instance string) string {
-	text, err := w.cloud.Console(ctx, instance)
+	text, err := w.cluster.console(ctx, w.cloud, instance)
 	if err != nil {
 		return "(the console could not be read: " + err.Error() + ")"
 	}

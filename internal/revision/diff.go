@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -25,6 +26,13 @@ func Diff(old, next Node) []string {
 	return lines
 }
 
+// withoutLogin shows a URL's user and password by their hash. Either may be a token.
+func withoutLogin(address string) string {
+	return login.ReplaceAllStringFunc(address, func(text string) string { return "://(login " + hash(text)[:4] + ")@" })
+}
+
+var login = regexp.MustCompile(`://[^/]*@`)
+
 // facts names what a user would recognise, in the manifest's words where it has them.
 func (n Node) facts() map[string]string {
 	build := func(version, sha string) string { return strings.TrimSpace(fmt.Sprintf("%s %.8s", version, sha)) }
@@ -38,7 +46,7 @@ func (n Node) facts() map[string]string {
 		"cni-plugins":           build(n.Runtime.CNI.Version, n.Runtime.CNI.SHA256),
 		"built-in images":       build("", n.Runtime.Images.SHA256),
 		"node add-ons":          n.NodePods,
-		"fileRepository":        n.Cluster.Mirror,
+		"fileRepository":        withoutLogin(n.Cluster.Mirror),
 		"discovery":             string(n.Cluster.Discovery),
 		"masterInternalName":    n.Cluster.APIName,
 		"clusterDNSDomain":      n.Cluster.DNSDomain,

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/blang/semver/v4"
+	"github.com/Masterminds/semver/v3"
 	"sigs.k8s.io/yaml"
 
 	"github.com/prusik-k8s/prusik/internal/input"
@@ -44,20 +44,20 @@ func Parse(data []byte) (*Channel, error) {
 }
 
 // A versionRange, such as ">=1.27.0 <1.32.0", holds every version if it is left out.
-type versionRange struct{ test semver.Range }
+type versionRange struct{ test *semver.Constraints }
 
 func (r *versionRange) UnmarshalText(text []byte) (err error) {
 	if len(text) == 0 {
 		return nil
 	}
-	if r.test, err = semver.ParseRange(string(text)); err != nil {
+	if r.test, err = semver.NewConstraint(string(text)); err != nil {
 		return fmt.Errorf("%q is not a range such as \">=1.33.0 <1.35.0\"", text)
 	}
 	return nil
 }
 
 func (r versionRange) holds(v release.Version) bool {
-	return r.test == nil || r.test(semver.Version{Major: 1, Minor: uint64(v.Minor), Patch: uint64(v.Patch)})
+	return r.test == nil || r.test.Check(semver.New(1, uint64(v.Minor), uint64(v.Patch), "", ""))
 }
 
 // Recommended returns the release that those who run v should be on. A pre-release counts as none.

@@ -109,3 +109,22 @@ func TestBadFiles(t *testing.T) {
 		}
 	}
 }
+
+func FuzzParse(f *testing.F) {
+	f.Add(must(os.ReadFile(fixture)))
+	for _, versions := range []string{">=1.33.0 <1.35.0 || 1.x", "1.0.0 || || 2.0.0", "> 1.2.x", "x"} {
+		f.Add([]byte(`spec: {kubernetesVersions: [{range: "` + versions + `", recommendedVersion: 1.34.1}]}`))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		c, err := Parse(text)
+		if err != nil {
+			return
+		}
+		from := release.Version{Minor: 33, Patch: 4}
+		c.Default()
+		c.Image("aws", from, "amd64")
+		if to := c.Upgrade(from); to.Compare(from) < 0 || to.Minor > from.Minor+1 {
+			t.Errorf("the channel leads from %s to %s", from, to)
+		}
+	})
+}

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"bytes"
 	"crypto/ed25519"
 	"testing"
 )
@@ -30,4 +31,19 @@ func TestAgentsAcceptOnlyGenuineAndNewerOrders(t *testing.T) {
 			t.Errorf("%s: got %+v and error %v", name, got, err)
 		}
 	}
+}
+
+func FuzzAlteredOrdersAreRefused(f *testing.F) {
+	key := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
+	genuine, _ := Sign(Orders{Epoch: 2, Seq: 11}, key)
+	f.Add(genuine.Orders, genuine.Signature)
+	f.Add(bytes.Replace(genuine.Orders, []byte("11"), []byte("12"), 1), genuine.Signature)
+	f.Add(genuine.Orders, []byte{})
+	f.Fuzz(func(t *testing.T, orders, signature []byte) {
+		got, err := Signed{orders, signature}.Accept(key.Public().(ed25519.PublicKey), Orders{Epoch: 2, Seq: 10})
+		same := bytes.Equal(orders, genuine.Orders) && bytes.Equal(signature, genuine.Signature)
+		if (err == nil) != same || (got.Seq != 10) != same {
+			t.Errorf("got %+v and error %v", got, err)
+		}
+	})
 }

@@ -46,3 +46,25 @@ func TestEditMistakes(t *testing.T) {
 		wantErrors(t, err, want)
 	}
 }
+
+// An edit is refused, or gives a cluster that reads back the same. Either way it leaves the original alone.
+func FuzzEdit(f *testing.F) {
+	for _, seed := range [][2]string{
+		{"spec.etcdClusters[*].version=3.6.12,spec.cloudLabels=a=b", "spec.subnets[0].cidr"},
+		{"cluster.spec.kubeDNS.affinity={a: [1, b]}", "spec.networking"},
+		{"spec.hooks[0].requires=a,b", "spec.api.access"},
+		{"spec.cloudProvider.aws={}", "metadata.labels.a"},
+	} {
+		f.Add(seed[0], seed[1])
+	}
+	original := setOf(shop()).Cluster
+	before := string(YAML(original))
+	f.Fuzz(func(t *testing.T, set, unset string) {
+		for _, edit := range [][2][]string{{{set}, nil}, {nil, {unset}}, {{set}, {unset}}} {
+			if edited, err := original.Edit(edit[0], edit[1]); err == nil {
+				equal(t, string(YAML(decoded(string(YAML(edited))).All()...)), string(YAML(edited)))
+			}
+		}
+		equal(t, string(YAML(original)), before)
+	})
+}

@@ -1,6 +1,10 @@
 package manifest
 
-import "testing"
+import (
+	"strconv"
+	"strings"
+	"testing"
+)
 
 func TestValidate(t *testing.T) {
 	subnet := func(fields string) string {
@@ -98,5 +102,22 @@ func TestValidateComplete(t *testing.T) {
 	} {
 		wantErrors(t, tt.set.Validate())
 		wantErrors(t, tt.set.ValidateComplete(), tt.want...)
+	}
+}
+
+// These values are written as they are into hosts files, units, Corefiles, kubelets' flags and paths.
+func TestNamesCannotCarrySyntax(t *testing.T) {
+	for _, place := range []string{
+		shop("name: shop.k8s.local", "name: TEXT"), shop("name: web", "name: TEXT"), shop("name: one", "name: TEXT"),
+		inCluster("masterInternalName: TEXT"), inCluster("masterPublicName: TEXT"), inCluster("clusterDNSDomain: TEXT"),
+		shop("  nodeLabels:\n", "  nodeLabels:\n    TEXT: a\n"), shop("  nodeLabels:\n", "  nodeLabels:\n    a: TEXT\n"),
+		inWeb("hooks: [{name: TEXT, manifest: a}]"), inWeb("hooks: [{requires: [TEXT], manifest: a}]"), inWeb("hooks: [{execContainer: {image: TEXT}}]"),
+	} {
+		for text, fine := range map[string]bool{"ab": true, "a\nb": false, "ab\n": false, "a b": false, "../a": false, "a;b": false, "a$(b)": false, `a"b`: false, "a%b": false, "a#b": false} {
+			_, err := create("shop.yaml", strings.Replace(place, "TEXT", strconv.Quote(text), 1))
+			if refused := err != nil && strings.Contains(err.Error(), strconv.Quote(text)+" is not"); refused == fine {
+				t.Errorf("%q in line %d gave %v", text, 1+strings.Count(place[:strings.Index(place, "TEXT")], "\n"), err)
+			}
+		}
 	}
 }

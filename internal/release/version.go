@@ -20,7 +20,7 @@ type Version struct{ Minor, Patch int }
 func Parse(text string) (Version, error) {
 	var v Version
 	bare := strings.TrimPrefix(text, "v")
-	if _, err := fmt.Sscanf(bare, "1.%d.%d", &v.Minor, &v.Patch); err != nil || v.String() != bare || v.Patch < 0 {
+	if _, err := fmt.Sscanf(bare, "1.%d.%d", &v.Minor, &v.Patch); err != nil || v.String() != bare || min(v.Minor, v.Patch) < 0 {
 		return Version{}, fmt.Errorf("%q is not a Kubernetes release such as 1.34.3", text)
 	}
 	return v, nil

@@ -1,6 +1,10 @@
 package release
 
-import "testing"
+import (
+	"regexp"
+	"strings"
+	"testing"
+)
 
 func TestParse(t *testing.T) {
 	for text, want := range map[string]Version{"1.34.3": {34, 3}, "v1.8.10": {8, 10}} {
@@ -24,4 +28,17 @@ func TestSkew(t *testing.T) {
 			t.Errorf("kubelet 1.%d against 1.%d: got %v", c.kubelet, c.api, got)
 		}
 	}
+}
+
+func FuzzParse(f *testing.F) {
+	for _, seed := range []string{"v1.34.3", "1.-0.3", "1.-3.3", "1.34.3/../x"} {
+		f.Add(seed)
+	}
+	plain := regexp.MustCompile(`^v?1\.\d+\.\d+$`)
+	f.Fuzz(func(t *testing.T, text string) {
+		v, err := Parse(text)
+		if minor, _ := MinorOf(text); err == nil && (!plain.MatchString(text) || v.String() != strings.TrimPrefix(text, "v") || minor.Minor != v.Minor) {
+			t.Errorf("%q is read as %v", text, v)
+		}
+	})
 }

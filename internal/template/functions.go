@@ -6,8 +6,8 @@ import (
 	"strings"
 	"text/template"
 
+	"github.com/Masterminds/semver/v3"
 	"github.com/Masterminds/sprig/v3"
-	"github.com/blang/semver/v4"
 	"sigs.k8s.io/yaml"
 
 	"github.com/prusik-k8s/prusik/internal/release"
@@ -122,9 +122,9 @@ func (r Renderer) recommendedImage(provider, version, arch string) (string, erro
 
 // parseVersion also takes a bare minor, such as 1.34.
 func parseVersion(text string) (release.Version, error) {
-	v, err := semver.ParseTolerant(text)
-	if err != nil || v.Major != 1 {
+	v, err := semver.NewVersion(text)
+	if err != nil || v.Major() != 1 {
 		return release.Version{}, fmt.Errorf("%q is not a Kubernetes version such as 1.34.3", text)
 	}
-	return release.Version{Minor: int(v.Minor), Patch: int(v.Patch)}, nil
+	return release.Version{Minor: int(v.Minor()), Patch: int(v.Patch())}, nil
 }

@@ -8,6 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"net/url"
+	"slices"
+
 	"github.com/prusik-k8s/prusik/internal/addon"
 	"github.com/prusik-k8s/prusik/internal/asset"
 	"github.com/prusik-k8s/prusik/internal/release"
@@ -67,4 +70,26 @@ func TestRead(t *testing.T) {
 	if got := read(server.URL + "/channel.yaml"); !strings.Contains(got, "cannot name file:") {
 		t.Errorf("a served channel that names a local file: %s", got)
 	}
+}
+
+func FuzzChannelsAndObjects(f *testing.F) {
+	f.Add(`{kind: Addons, spec: {addons: [{name: a, manifest: a, version: 1.0.0, kubernetesVersion: ">=1.30"}, {name: a, manifest: b}]}}`)
+	f.Add("{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: a, labels: }, spec: {template: {}}}\n---\n{kind: List, items: []}")
+	f.Add("{kind: List, items: [{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {b: c}}]}")
+	f.Fuzz(func(t *testing.T, text string) {
+		chosen, _ := choose([]byte(text), release.Version{Minor: 34})
+		for n, e := range chosen {
+			if slices.ContainsFunc(chosen[:n], func(other entry) bool { return other.Name == e.Name }) {
+				t.Errorf("%s is chosen twice", e.Name)
+			}
+		}
+		objects, err := objectsOf(&url.URL{}, []byte(text), entry{Name: "a", NeedsRollingUpdate: "all"})
+		if err != nil {
+			return
+		}
+		stored, err := objects.Encode()
+		if again, againErr := addon.Decode(stored); err == nil && (againErr != nil || len(again) != len(objects)) {
+			t.Errorf("%d objects are stored as %q, which reads as %d, with error %v", len(objects), stored, len(again), againErr)
+		}
+	})
 }

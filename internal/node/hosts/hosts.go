@@ -61,7 +61,7 @@ func (b *Block) Write(entries map[string][]netip.Addr) error {
 		}
 	}
 	b.last = current
-	if own := begin + "\n" + block.String() + end + "\n"; !strings.Contains(string(text), own) || len(text) > len(others)+len(own) {
+	if own := begin + "\n" + block.String() + end + "\n"; !strings.Contains("\n"+string(text), "\n"+own) || len(text) > len(others)+len(own) {
 		err = renameio.WriteFile(b.Path, []byte(others+own), 0o644, renameio.WithTempDir(filepath.Dir(b.Path)))
 		b.wrote = err == nil
 		return err

@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -77,4 +78,22 @@ func TestOnlyRepeatedOverwritesAreContested(t *testing.T) {
 	if b.Contested(time.Now().Add(3 * time.Minute)) {
 		t.Error("the file is still contested long after the other writer has stopped")
 	}
+}
+
+// Whatever the file holds, one write settles it: the block is ours, and the other writers' lines are as they were.
+func FuzzWrite(f *testing.F) {
+	for _, seed := range []string{"", "a\n" + ours + "b", "#" + ours, ours + ours, begin + "\r\nx\n", end + "\n" + begin} {
+		f.Add(seed)
+	}
+	path := filepath.Join(f.TempDir(), "hosts")
+	f.Fuzz(func(t *testing.T, before string) {
+		after := write(t, &Block{Path: path}, before, api("10.0.0.1"))
+		theirs, _ := split(before)
+		if kept, entries := split(after); kept != theirs || !reflect.DeepEqual(entries, api("10.0.0.1")) {
+			t.Errorf("%q became %q", before, after)
+		}
+		if again := write(t, &Block{Path: path}, after, api("10.0.0.1")); again != after {
+			t.Errorf("%q became %q, and then %q", before, after, again)
+		}
+	})
 }

@@ -15,12 +15,15 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"net/http/httptest"
+
 	"github.com/prusik-k8s/prusik/internal/control"
 	"github.com/prusik-k8s/prusik/internal/fleet"
 	"github.com/prusik-k8s/prusik/internal/node/instance"
 	"github.com/prusik-k8s/prusik/internal/pki"
 	"github.com/prusik-k8s/prusik/internal/release"
 	"github.com/prusik-k8s/prusik/internal/revision"
+	"github.com/prusik-k8s/prusik/internal/wire"
 )
 
 // cloud vouches for one instance, whose proof is the digest itself.
@@ -75,6 +78,7 @@ func TestJoin(t *testing.T) {
 		"proof, another key": {caller: fleet.Instance{ID: "i-1", Revision: "1.33.4", InGroup: true}, request: replayed, refusal: "bad proof"},
 	} {
 		api := &nodes{}
+		c.caller.Address = netip.MustParseAddr("10.0.0.7")
 		grant, err := Server{Routed: true,
 			Cloud: cloud{caller: c.caller}, Keys: keys, Nodes: api,
 			Orders: func(context.Context) (control.Orders, error) {
@@ -99,8 +103,22 @@ func TestJoin(t *testing.T) {
 		if got, want := certificate.Subject.String(), "CN=system:node:"+c.caller.ID+",O=system:nodes"; got != want {
 			t.Errorf("%s: the certificate is for %s, want %s", name, got, want)
 		}
+		if serving := pki.Parse(grant.KubeletServer); fmt.Sprint(serving.DNSNames, serving.IPAddresses) != "["+c.caller.ID+"] [10.0.0.7]" {
+			t.Errorf("%s: the node may serve as %v and %v", name, serving.DNSNames, serving.IPAddresses)
+		}
 		if tainted := slices.ContainsFunc(api.created.Spec.Taints, func(t v1.Taint) bool { return t.Key == control.UnprovenTaint }); tainted != c.unproven {
 			t.Errorf("%s: the Node's taints are %v", name, api.created.Spec.Taints)
+		}
+	}
+}
+
+func TestGossipKeyNeedsAProofOfItsOwn(t *testing.T) {
+	server := httptest.NewServer(Server{Cloud: cloud{}, Keys: pki.Keys{Gossip: []byte("gossip")}}.Handler())
+	defer server.Close()
+	for proof, want := range map[string]string{string(gossipKeyCall): "gossip", string(joinCall): "", "": ""} {
+		key, err := gossipKeyCall.Call(t.Context(), wire.Client{HTTP: server.Client(), URL: server.URL}, proof)
+		if string(key) != want || (err == nil) != (want != "") {
+			t.Errorf("proof %q got key %q, with error %v", proof, key, err)
 		}
 	}
 }

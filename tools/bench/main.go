@@ -23,6 +23,11 @@ type section struct {
 
 func sections() []section {
 	return []section{
+		{"upgrade", measureUpgrade},
+		{"undo", measureUndo},
+		{"idle", measureIdle},
+		{"recovery", measureRecovery},
+		{"rehearsal", measureRehearsal},
 		{"startup", measureStartup},
 		{"commands", measureCommands},
 	}

@@ -34,14 +34,17 @@ func measureIdle(ctx context.Context, p programs) error {
 		if err != nil {
 			return err
 		}
-		t := newTable(fmt.Sprintf("The agent on real local nodes that gossip, idle for %s.", duration(idleFor)), "GROUP", "RESIDENT", "OF A CORE", "TARGET", "")
+		t := newTable(fmt.Sprintf("The agent on real local nodes that gossip, idle for %s. A worker's targets are %d MiB and %d%%.", duration(idleFor), idleMiB, idlePercent),
+			"GROUP", "ITS OWN MEMORY", "", "WITH ITS PROGRAM'S PAGES", "", "OF A CORE", "")
 		for n, i := range instances {
-			mib, percent := after[n].ResidentMemory()>>20, 100*(after[n].CPUTime()-before[n].CPUTime())/idleFor.Seconds()
-			cells := []string{i.InstanceGroup, fmt.Sprintf("%d MiB", mib), fmt.Sprintf("%.2f%%", percent)}
-			if i.InstanceGroup == "nodes" {
-				cells = append(cells, fmt.Sprintf("%d MiB, %d%%", idleMiB, idlePercent), verdict(mib < idleMiB && percent < idlePercent))
+			own, resident := after[n].own>>20, after[n].resident>>20
+			percent := 100 * (after[n].cpuSeconds - before[n].cpuSeconds) / idleFor.Seconds()
+			judge := verdict
+			if i.InstanceGroup != "nodes" {
+				judge = func(bool) string { return "" }
 			}
-			t.add(cells...)
+			t.add(i.InstanceGroup, fmt.Sprintf("%d MiB", own), judge(own < idleMiB), fmt.Sprintf("%d MiB", resident), judge(resident < idleMiB),
+				fmt.Sprintf("%.2f%%", percent), judge(percent < idlePercent))
 		}
 		return t.print()
 	})
@@ -60,20 +63,28 @@ func listInstances(ctx context.Context, box harness.Sandbox) (instances []localI
 	return instances, json.Unmarshal([]byte(output), &instances)
 }
 
-// agentsOf returns the state of each instance's agent, which is the child of its first process that has its name.
-func agentsOf(instances []localInstance) ([]procfs.ProcStat, error) {
+// footprint is what a process has used.
+type footprint struct {
+	own, resident uint64
+	cpuSeconds    float64
+}
+
+// agentsOf returns the footprint of each instance's agent, which is the child of its first process that has its name.
+func agentsOf(instances []localInstance) ([]footprint, error) {
 	processes, err := procfs.AllProcs()
 	if err != nil {
 		return nil, err
 	}
-	agents := make([]procfs.ProcStat, len(instances))
+	agents := make([]footprint, len(instances))
 	for _, process := range processes {
-		stat, err := process.Stat()
-		if n := slices.IndexFunc(instances, func(i localInstance) bool { return i.PID == stat.PPID }); err == nil && n >= 0 && stat.Comm == "prusik-node" {
-			agents[n] = stat
+		stat, statErr := process.Stat()
+		status, statusErr := process.NewStatus()
+		n := slices.IndexFunc(instances, func(i localInstance) bool { return i.PID == stat.PPID })
+		if statErr == nil && statusErr == nil && n >= 0 && stat.Comm == "prusik-node" {
+			agents[n] = footprint{own: status.RssAnon, resident: status.VmRSS, cpuSeconds: stat.CPUTime()}
 		}
 	}
-	if n := slices.IndexFunc(agents, func(a procfs.ProcStat) bool { return a.PID == 0 }); n >= 0 {
+	if n := slices.Index(agents, footprint{}); n >= 0 {
 		return nil, fmt.Errorf("instance %s runs no agent", instances[n].ID)
 	}
 	return agents, nil

@@ -3,11 +3,16 @@ package controlplane
 import (
 	"context"
 	"errors"
+	"os"
+	"slices"
 	"strings"
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/prusik-k8s/prusik/internal/fleet"
+	"github.com/prusik-k8s/prusik/internal/kube"
 	"github.com/prusik-k8s/prusik/internal/node/process"
 	"github.com/prusik-k8s/prusik/internal/revision"
 )
@@ -17,6 +22,8 @@ type controllers struct {
 	*ControlPlane
 	processes []*process.Process
 	settings  settings
+	// hostname starts the names under which they hold leases. The image chooses it, so it need not be the instance's ID.
+	hostname string
 }
 
 func (c *controllers) programs() []revision.Program {
@@ -38,22 +45,45 @@ func (c *controllers) run(ctx context.Context, wanted settings) {
 		c.processes = append(c.processes, c.Command(program, flags...).Supervise(ctx))
 	}
 	c.settings = wanted
+	c.hostname, _ = os.Hostname()
 }
 
-// stop also frees their leases, or their successors would wait fifteen seconds.
+// stop also frees their leases.
 func (c *controllers) stop(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
-	defer cancel()
-	leases := c.api.Coordination.Leases(metav1.NamespaceSystem)
-	for n, p := range c.processes {
+	if c.processes == nil {
+		return
+	}
+	for _, p := range c.processes {
 		p.Stop()
-		lease, err := leases.Get(ctx, c.programs()[n].Asset.Name, metav1.GetOptions{})
-		if err == nil && lease.Spec.HolderIdentity != nil && strings.HasPrefix(*lease.Spec.HolderIdentity, c.ID+"_") {
-			lease.Spec.HolderIdentity = new("")
-			_, _ = leases.Update(ctx, lease, metav1.UpdateOptions{}) // failing that, it expires
-		}
 	}
 	c.processes = nil
+	c.freeLeases(ctx, c.api, func(lease coordinationv1.LeaseSpec) bool {
+		return strings.HasPrefix(*lease.HolderIdentity, c.hostname+"_")
+	})
+}
+
+// inherit frees the leases of a control plane that has gone altogether, as after a crash or a restore.
+func (c *controllers) inherit(ctx context.Context, api *kube.Client) {
+	c.freeLeases(ctx, api, func(lease coordinationv1.LeaseSpec) bool { return abandoned(lease, c.Peers()) })
+}
+
+// abandoned reports whether a lease was last renewed before any live instance that could hold it was launched.
+func abandoned(lease coordinationv1.LeaseSpec, live []fleet.Instance) bool {
+	return lease.RenewTime != nil && !slices.ContainsFunc(live, func(i fleet.Instance) bool { return i.ControlPlane && i.Launched.Before(lease.RenewTime.Time) })
+}
+
+// freeLeases spares successors the fifteen seconds in which a lease expires, as it still does if this fails.
+func (c *controllers) freeLeases(ctx context.Context, api *kube.Client, chosen func(coordinationv1.LeaseSpec) bool) {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	leases := api.Coordination.Leases(metav1.NamespaceSystem)
+	for _, program := range c.programs() {
+		lease, err := leases.Get(ctx, program.Asset.Name, metav1.GetOptions{})
+		if err == nil && lease.Spec.HolderIdentity != nil && chosen(lease.Spec) {
+			lease.Spec.HolderIdentity = new("")
+			_, _ = leases.Update(ctx, lease, metav1.UpdateOptions{})
+		}
+	}
 }
 
 func (c *controllers) failure() error {

@@ -118,6 +118,9 @@ func (s *servers) replace(ctx context.Context, wanted settings) (err error) {
 	}
 	old := s.current
 	s.current, s.next, s.lastFailure = s.next, nil, nil
+	if old == nil {
+		s.controllers.inherit(ctx, s.current.client)
+	}
 	if err := s.front.route(ctx, s.current.address, true); err != nil {
 		return err
 	}

@@ -143,6 +143,13 @@ func (p *Probe) State() rollout.Probe {
 	return p.state
 }
 
+// Score returns the score so far.
+func (p *Probe) Score() Score {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.score
+}
+
 // Stop waits for the requests under way, and returns the score.
 func (p *Probe) Stop() Score {
 	p.stop()

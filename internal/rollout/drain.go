@@ -43,7 +43,7 @@ func (r *round) trackDrain(i fleet.Instance, node Node) Drain {
 	if !begun {
 		drain.Since = r.now
 		if !node.Unproven {
-			r.logf("draining %s of %s", i.ID, i.Group)
+			r.logAct(Draining, i.Group, "draining %s of %s", i.ID, i.Group)
 		}
 	}
 	if node.Drain == nil || !node.Drain.Stuck {

@@ -39,7 +39,7 @@ func (r *round) enlist(g Group) bool {
 	if l := r.launch(candidate.ID); l != nil {
 		r.letJoin(l)
 	}
-	r.logf("%s joins etcd as learner %s", candidate.ID, m.Name)
+	r.logAct(Joined, candidate.Group, "%s joins etcd as learner %s", candidate.ID, m.Name)
 	return false
 }
 

@@ -20,13 +20,13 @@ type Typical struct {
 	Errand time.Duration `json:"errand"`
 }
 
-// course is the stages of a roll that goes straight through.
-func course() []Stage {
+// Course is the stages of a roll that goes straight through.
+func Course() []Stage {
 	return []Stage{Snapshot, Staging, ControlPlane, Addons, Prove, Commit, Canary, Waves, Finish}
 }
 
 // Estimate returns how long the roll takes if nothing goes wrong.
-func (g Goal) Estimate() time.Duration { return g.estimate(course()...) }
+func (g Goal) Estimate() time.Duration { return g.estimate(Course()...) }
 
 // Left estimates the time until the roll has finished. It is not known of one that is turning back or stopping.
 func (j Journal) Left(now time.Time) (left time.Duration, known bool) {
@@ -39,7 +39,7 @@ func (j Journal) Left(now time.Time) (left time.Duration, known bool) {
 	if j.Resumed.After(j.entered(j.Stage)) && j.Stage == Waves {
 		left = min(left, j.notBegun()+j.Goal.Pace.Typical.Boot+j.Goal.Pace.Typical.Drain)
 	}
-	return left + j.Goal.estimate(course()[slices.Index(course(), j.Stage)+1:]...), true
+	return left + j.Goal.estimate(Course()[slices.Index(Course(), j.Stage)+1:]...), true
 }
 
 // Measured returns the paces that the roll has shown, and for the rest those that it began with.
@@ -50,7 +50,7 @@ func (j Journal) Measured() Typical {
 		return t
 	}
 	took := func(s Stage) time.Duration {
-		return j.entered(course()[slices.Index(course(), s)+1]).Sub(j.entered(s))
+		return j.entered(Course()[slices.Index(Course(), s)+1]).Sub(j.entered(s))
 	}
 	if len(g.Groups) > 0 {
 		t.Boot = took(Staging)

@@ -174,7 +174,22 @@ type Event struct {
 	At    time.Time `json:"at"`
 	Stage Stage     `json:"stage"`
 	Text  string    `json:"text"`
+	// Act is set on the events that a timeline draws, and Group if it befell one of a group's instances.
+	Act   Act    `json:"act,omitempty"`
+	Group string `json:"group,omitempty"`
 }
+
+// Act is a kind of event.
+type Act string
+
+// The acts.
+const (
+	Booted      Act = "booted"
+	Joined      Act = "joined"
+	Draining    Act = "draining"
+	Terminating Act = "terminating"
+	Stopped     Act = "stopped" // the roll has an outcome
+)
 
 // Begin returns the journal of a new roll.
 func Begin(id string, goal Goal, baseline Baseline, now time.Time) Journal {

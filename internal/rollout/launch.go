@@ -105,7 +105,7 @@ func (r *round) judgeBoot(l *Launch, i fleet.Instance) string {
 		}
 	} else if report.Tested {
 		l.Phase, l.SickSince = Tested, time.Time{}
-		r.logf("%s of %s has passed its self-test", i.ID, i.Group)
+		r.logAct(Booted, i.Group, "%s of %s has passed its self-test", i.ID, i.Group)
 		return ""
 	}
 	if r.late(l) {
@@ -130,7 +130,7 @@ func (r *round) judgeNode(l *Launch, i fleet.Instance) string {
 	ailment := r.ailment(*l, i)
 	if ailment == "" {
 		if !l.Worked {
-			r.logf("%s of %s has joined", i.ID, i.Group)
+			r.logAct(Joined, i.Group, "%s of %s has joined", i.ID, i.Group)
 		}
 		if l.HealthySince.IsZero() {
 			l.HealthySince = r.now

@@ -140,6 +140,10 @@ func (r *round) take(step Step) { r.steps = append(r.steps, step) }
 
 func (r *round) logf(format string, args ...any) { r.log(r.now, fmt.Sprintf(format, args...)) }
 
+func (r *round) logAct(act Act, group, format string, args ...any) {
+	r.Events = append(r.Events, Event{At: r.now, Stage: r.Stage, Text: fmt.Sprintf(format, args...), Act: act, Group: group})
+}
+
 func setOf(items []string) map[string]bool {
 	set := make(map[string]bool, len(items))
 	for _, item := range items {

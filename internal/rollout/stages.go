@@ -150,5 +150,5 @@ func (r *round) finish(seated bool) {
 
 func (r *round) end(outcome Outcome) {
 	r.Outcome, r.Orders.Watched = outcome, false
-	r.logf("%s", outcome)
+	r.logAct(Stopped, "", "%s", outcome)
 }

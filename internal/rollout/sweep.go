@@ -10,7 +10,7 @@ import (
 func (r *round) doom(i fleet.Instance, why string) {
 	r.Doomed = append(r.Doomed, i.ID)
 	delete(r.instances, i.ID)
-	r.logf("terminating %s of %s: %s", i.ID, i.Group, why)
+	r.logAct(Terminating, i.Group, "terminating %s of %s: %s", i.ID, i.Group, why)
 }
 
 // sweep retires the instances outside their groups that have no purpose left, and reports whether all have gone.

@@ -40,11 +40,21 @@ func (c *Cache) locate(ctx context.Context, name, version, arch string) (Asset, 
 	return Asset{Name: name, Version: version, Arch: arch, SHA256: hash, URL: file}, nil
 }
 
+type noticeKey struct{}
+
+// WithNotice returns a context under which notice is told of each download as it begins, from any goroutine.
+func WithNotice(ctx context.Context, notice func(Asset)) context.Context {
+	return context.WithValue(ctx, noticeKey{}, notice)
+}
+
 // fetch downloads and publishes an asset. Nothing is unpacked before its hash is verified.
 func (c *Cache) fetch(ctx context.Context, a Asset) error {
 	return c.stage(ctx, a.Name, func(dir string) error {
 		if c.has(a) { // Whoever held the stage before fetched it.
 			return nil
+		}
+		if notice, ok := ctx.Value(noticeKey{}).(func(Asset)); ok {
+			notice(a)
 		}
 		file, err := os.CreateTemp(dir, "download")
 		if err != nil {
@@ -110,10 +120,10 @@ func (c *Cache) get(ctx context.Context, upstreamURL string) (io.ReadCloser, err
 	req.Header.Set("Accept-Encoding", "identity")
 	resp, err := client.Do(req)
 	if errors.Is(err, errOffline) {
-		return nil, fmt.Errorf("not cached, and %w: run `make setup`, or set assets.fileRepository to a mirror on loopback", errors.Unwrap(err))
+		return nil, fmt.Errorf("not cached, and %w: unset the variable, set assets.fileRepository to a mirror on loopback, or fill the cache with `make setup` in a checkout", errors.Unwrap(err))
 	}
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w: check the network and HTTPS_PROXY, or set assets.fileRepository to a mirror", err)
 	}
 	if resp.StatusCode != http.StatusOK {
 		_ = resp.Body.Close()

@@ -154,9 +154,11 @@ func (a *app) deleteInstanceCommand() *cobra.Command {
 				return err
 			}
 			if a.sayf("Instance %s found for deletion", o.Instance); !f.yes {
+				a.describeRolls(roll.Goals)
 				a.say("\nMust specify --yes to delete instance")
 				return nil
 			}
+			a.announce(roll.Goals)
 			result, err := c.Roll(ctx, roll, o)
 			if err != nil {
 				return fmt.Errorf("replacing %s: %w", o.Instance, err)
@@ -165,6 +167,7 @@ func (a *app) deleteInstanceCommand() *cobra.Command {
 		})
 	}
 	f.addPace(cmd)
+	a.streamFlag(cmd)
 	a.waiveFlag(cmd)
 	idleFlags(cmd, noEffect, "the group's rollingUpdate decides", "surge")
 	return cmd

@@ -2,13 +2,13 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/prusik-k8s/prusik/internal/cluster"
 	"github.com/prusik-k8s/prusik/internal/finding"
+	"github.com/prusik-k8s/prusik/internal/screen"
 )
 
 // waivers is the value of --waive.
@@ -51,9 +51,9 @@ func (a *app) conclude(f format, found finding.List, clean string) error {
 	case 0:
 		return nil
 	case 1:
-		return fmt.Errorf("found %s", errs[0].Code)
+		return fmt.Errorf("found %s: its fix is above", errs[0].Code)
 	default:
-		return fmt.Errorf("found %d errors, of which the first is %s", len(errs), errs[0].Code)
+		return fmt.Errorf("found %d errors, of which the first is %s: their fixes are above", len(errs), errs[0].Code)
 	}
 }
 
@@ -62,7 +62,9 @@ func (a *app) show(found finding.List) {
 	printFindings(a.errOut, found.Where(func(f finding.Finding) bool {
 		key := fmt.Sprint(f.Severity, f.Code, f.Subject)
 		fresh := !a.shown[key]
-		a.shown[key] = true
+		if a.shown[key] = true; fresh && a.stream != nil {
+			a.stream.Finding(f)
+		}
 		return fresh
 	}))
 }
@@ -73,18 +75,20 @@ func (a *app) refuse(found finding.List) error {
 	return cluster.Refusal(found)
 }
 
-func printFindings(w io.Writer, found finding.List) {
+func printFindings(out *screen.Output, found finding.List) {
 	for _, f := range found {
 		label := string(f.Severity)
 		if f.Waived {
 			label = "waived"
 		}
-		fmt.Fprintf(w, "%s %s: %s\n  %s\n", strings.ToUpper(label), f.Code, f.Subject, f.Message)
+		style := map[string]screen.Style{string(finding.Error): screen.Red, string(finding.Warning): screen.Yellow}[label]
+		out.Hang("", fmt.Sprintf("%s %s: %s", out.Paint(style, strings.ToUpper(label)), out.Paint(screen.Bold, string(f.Code)), f.Subject))
+		out.Hang("  ", f.Message)
 		for _, part := range [][2]string{{"Evidence", f.Evidence}, {"Explains", strings.Join(f.Consequences, "\n")}, {"Fix", f.Fix}} {
 			if part[1] != "" {
-				fmt.Fprintf(w, "  %-9s %s\n", part[0]+":", strings.ReplaceAll(part[1], "\n", "\n            "))
+				out.Hang(fmt.Sprintf("  %-9s ", part[0]+":"), part[1])
 			}
 		}
-		fmt.Fprintln(w)
+		fmt.Fprintln(out)
 	}
 }

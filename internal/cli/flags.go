@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -97,4 +96,4 @@ func allFromHome(paths []string) []string {
 	return expanded
 }
 
-func (a *app) warn(line string) { fmt.Fprintln(a.errOut, line) }
+func (a *app) warn(line string) { a.errOut.Hang("", line) }

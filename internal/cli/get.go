@@ -2,7 +2,7 @@ package cli
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,7 +35,7 @@ func (a *app) getCommand() *cobra.Command {
 		a.onAnyCluster("instances", "Show instances, and why they are out of date", with(a.getInstances)),
 		a.onAnyCluster("backups", "Show etcd's backups", with(a.getBackups)),
 		a.onAnyCluster("revisions", "Show revisions", with(a.getRevisions)),
-		a.onAnyCluster("rollouts", "Show rolls, and how they ended", with(a.getRollouts)),
+		a.getRolloutsCommand(output),
 		&cobra.Command{
 			Use: "instancegroups [NAME...]", Aliases: []string{"instancegroup", "ig"}, Short: "Show instance groups",
 			RunE: func(cmd *cobra.Command, args []string) error { return a.getGroups(cmd.Context(), args, *output) },
@@ -70,7 +70,7 @@ func (a *app) getClusters(ctx context.Context, names []string, f format) error {
 		}
 	}
 	if len(names) == 0 {
-		return errors.New("no clusters found in state store " + s.URL)
+		return fmt.Errorf("no clusters found in state store %s\n%s", s.URL, otherClusters(nil))
 	}
 	var clusters []*manifest.Cluster
 	for _, name := range names {

@@ -197,7 +197,7 @@ func (r keypairRow) columns(withDistrust bool) []string {
 func chosen[T any](asked []string, all map[string]T, kind string) ([]string, error) {
 	for _, name := range asked {
 		if _, exists := all[name]; !exists {
-			return nil, fmt.Errorf("there is no %s %q", kind, name)
+			return nil, fmt.Errorf("there is no %s %q: leave the name out to list those that exist", kind, name)
 		}
 	}
 	if len(asked) == 0 {

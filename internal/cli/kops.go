@@ -34,6 +34,11 @@ func (a *app) kopsGlobals(root *cobra.Command) {
 		_ = flags.MarkHidden(name)
 	}
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		// cobra would check these only later, when a mistake in them could not be told from a failure.
+		if err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()); err != nil {
+			return err
+		}
+		a.understood = true
 		level := slog.LevelWarn
 		if *verbosity >= traceFrom {
 			level = slog.LevelDebug

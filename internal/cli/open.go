@@ -10,7 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/prusik-k8s/prusik/internal/blob"
 	"github.com/prusik-k8s/prusik/internal/cluster"
+	"github.com/prusik-k8s/prusik/internal/manifest"
+	"github.com/prusik-k8s/prusik/internal/progress"
 	"github.com/prusik-k8s/prusik/internal/store"
 )
 
@@ -81,7 +84,7 @@ func (a *app) givenName(args []string) (string, error) {
 		return a.name, nil
 	}
 	if a.name != "" && a.name != args[0] {
-		return "", fmt.Errorf("the argument names cluster %s, but --name or KOPS_CLUSTER_NAME names %s", args[0], a.name)
+		return "", fmt.Errorf("the argument names cluster %s, but --name or KOPS_CLUSTER_NAME names %s: drop one of them", args[0], a.name)
 	}
 	return args[0], nil
 }
@@ -95,7 +98,7 @@ func (a *app) requiredName(args []string) (string, error) {
 	return name, err
 }
 
-var errNoName = errors.New("--name is required")
+var errNoName = errors.New("--name is required: give it, or set KOPS_CLUSTER_NAME. `prusik get clusters` lists those that exist")
 
 // open is read for a command that may write.
 func (a *app) open(ctx context.Context, args []string) (*cluster.Cluster, error) {
@@ -126,6 +129,22 @@ func (a *app) read(ctx context.Context, args []string) (*cluster.Cluster, error)
 }
 
 func (a *app) openIn(ctx context.Context, s *store.Store, name string) (*cluster.Cluster, error) {
-	warn := func(line string) { fmt.Fprintln(a.errOut, line) }
-	return cluster.Open(ctx, s, name, cluster.Operator{Say: a.say, Warn: warn, Show: a.show, Waive: a.waive, Version: version})
+	c, err := cluster.Open(ctx, s, name, cluster.Operator{
+		Say: func(line string) { a.out.Hang("", line) }, Warn: a.warn, Show: a.show, Waive: a.waive, Version: ownVersion(),
+		Tell: a.tell, Watch: func(status progress.Status) { a.watch(ctx, status) },
+	})
+	if errors.Is(err, blob.ErrNotFound) {
+		names, _ := cluster.Names(ctx, s) // they only serve the advice
+		return nil, fmt.Errorf("%w%s\n%s", err, manifest.Suggest(name, names), otherClusters(names))
+	}
+	return c, err
+}
+
+// otherClusters tells where to turn when a store lacks the cluster that was meant.
+func otherClusters(names []string) string {
+	const elsewhere = "--state or PRUSIK_STATE_STORE names another store."
+	if len(names) == 0 {
+		return "`prusik create cluster NAME` makes one; " + elsewhere
+	}
+	return "`prusik get clusters` lists those that it has; " + elsewhere
 }

@@ -100,6 +100,10 @@ func (a *app) indented(rows [][]string) {
 		}
 	}
 	for _, row := range rows {
-		a.say(strings.TrimRight(fmt.Sprintf("  %-*s  %s", width, row[0], row[1]), " "))
+		if row[1] == "" {
+			a.say("  " + row[0])
+		} else {
+			a.out.Hang(fmt.Sprintf("  %-*s  ", width, row[0]), strings.TrimRight(row[1], " "))
+		}
 	}
 }

@@ -32,6 +32,7 @@ func (a *app) reconcileCommand() *cobra.Command {
 	})
 	cmd.Long = cmd.Short + ".\n\n" + exitStatuses
 	f.addPace(cmd)
+	a.streamFlag(cmd)
 	f.addSelection(cmd)
 	a.waiveFlag(cmd)
 	downgradeFlag(cmd)

@@ -37,6 +37,8 @@ func (a *app) rehearseCommand() *cobra.Command {
 	cmd.PersistentFlags().StringVar(&version, "kubernetes-version", "", "version to upgrade to (default: the manifest's if anything is edited, else the next minor)")
 	a.waiveFlag(cmd)
 	a.waiveFlag(stored)
+	a.streamFlag(cmd)
+	a.streamFlag(stored)
 	cmd.AddCommand(stored)
 	return cmd
 }
@@ -48,9 +50,9 @@ func (a *app) rehearse(ctx context.Context, running, wanted *manifest.Set, versi
 		return err
 	}
 	what := fmt.Sprintf("%s from %s to %s", wanted.Cluster.Name(), r.From.Cluster.Spec.KubernetesVersion, r.To.Cluster.Spec.KubernetesVersion)
-	a.sayf("Rehearsing %s, on a local twin of %d nodes.\n\nNot mirrored:", what, len(r.To.Groups))
+	a.prose("Rehearsing %s, on a local twin of %d nodes.\n\nNot mirrored:", what, len(r.To.Groups))
 	for _, line := range r.Omitted {
-		a.say("  " + line)
+		a.out.Hang("  ", line)
 	}
 	a.say("")
 	open := func(s *store.Store, name string) (*cluster.Cluster, error) { return a.openIn(ctx, s, name) }
@@ -72,6 +74,6 @@ func (a *app) rehearse(ctx context.Context, running, wanted *manifest.Set, versi
 	if err != nil {
 		return fmt.Errorf("the rehearsal of %s has failed: %w", what, err)
 	}
-	a.sayf("\nThe rehearsal of %s has passed after %s, and the twin is gone.", what, time.Since(began).Round(time.Second))
+	a.prose("\nThe rehearsal of %s has passed after %s, and the twin is gone.", what, time.Since(began).Round(time.Second))
 	return nil
 }

@@ -19,7 +19,7 @@ func (a *app) restoreCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if a.say(strings.Join(plan.Lines, "\n")); !yes {
+			if a.out.Hang("", strings.Join(plan.Lines, "\n")); !yes {
 				a.say("\nMust specify --yes to restore.")
 				return nil
 			}
@@ -31,6 +31,7 @@ func (a *app) restoreCommand() *cobra.Command {
 		})
 	})
 	yesFlag(cmd, &yes)
+	a.streamFlag(cmd)
 	accessFlags(cmd, &access)
 	cmd.Flags().StringVar(&backup, "backup", "", "backup to restore, as \"get backups\" lists them")
 	_ = cmd.MarkFlagRequired("backup")

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/prusik-k8s/prusik/internal/cluster"
+	"github.com/prusik-k8s/prusik/internal/progress"
 	"github.com/prusik-k8s/prusik/internal/rollout"
 )
 
@@ -27,6 +28,7 @@ func (a *app) rollCommand() *cobra.Command {
 	})
 	cmd.Long = cmd.Short + ".\n\n" + exitStatuses
 	f.addPace(cmd)
+	a.streamFlag(cmd)
 	f.addSelection(cmd)
 	a.waiveFlag(cmd)
 	return cmd
@@ -40,7 +42,10 @@ func (a *app) previewRoll(ctx context.Context, c *cluster.Cluster, o cluster.Rol
 		return err
 	}
 	if j := plan.Resume; j != nil {
-		a.sayf("Roll %s stopped at stage %s and will be resumed: %s", j.ID, j.Stage, cluster.Describe(j.Goal))
+		a.prose("Roll %s stopped at stage %s and will be resumed: %s", j.ID, j.Stage, cluster.Describe(j.Goal))
+		if left, known := j.Resume(time.Now()).Left(time.Now()); known {
+			a.sayf("The rest will take %s.", progress.About(left))
+		}
 	}
 	a.describeRolls(plan.Goals)
 	a.say("\nMust specify --yes to rolling-update.")
@@ -48,8 +53,21 @@ func (a *app) previewRoll(ctx context.Context, c *cluster.Cluster, o cluster.Rol
 }
 
 func (a *app) describeRolls(goals []rollout.Goal) {
+	var total time.Duration
 	for n, goal := range goals {
-		a.sayf("Roll %d of %d: %s", n+1, len(goals), cluster.Describe(goal))
+		a.prose("Roll %d of %d: %s", n+1, len(goals), cluster.Describe(goal))
+		total += goal.Estimate()
+	}
+	if a.announce(goals); total > 0 {
+		a.sayf("Rolling will take %s.", progress.About(total))
+	}
+}
+
+func (a *app) announce(goals []rollout.Goal) {
+	for _, goal := range goals {
+		if a.stream != nil {
+			a.stream.Plan(goal)
+		}
 	}
 }
 
@@ -94,6 +112,7 @@ func (a *app) roll(ctx context.Context, c *cluster.Cluster, o cluster.RollOption
 	if err != nil || !plan.Needed() {
 		return err
 	}
+	a.announce(plan.Goals)
 	result, err := c.Roll(ctx, plan, o)
 	if err != nil {
 		return err
@@ -103,9 +122,13 @@ func (a *app) roll(ctx context.Context, c *cluster.Cluster, o cluster.RollOption
 
 // report ends a roll's output. Any outcome but the wanted one is an error.
 func (a *app) report(c *cluster.Cluster, result cluster.Result, wanted rollout.Outcome) error {
+	a.out.Unpin()
 	j := result.Journal
 	if j == nil {
 		return nil
+	}
+	if a.stream != nil {
+		a.stream.Result(*j, result.Took, result.Scores, result.Diagnosis)
 	}
 	cause := j.Cause()
 	if cause != nil && cause.Console != "" {

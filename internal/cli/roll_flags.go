@@ -81,6 +81,7 @@ func (a *app) asker() func(instance string) bool {
 		if always {
 			return true
 		}
+		a.out.Unpin() // until the roll goes on
 		a.sayf("%s is replaced. Continue? (Y)es, (N)o, (A)lways yes: [Y]", instance)
 		if !answers.Scan() {
 			return false

@@ -26,7 +26,7 @@ func (a *app) rollbackCommand() *cobra.Command {
 				a.say("No rollback required.")
 				return nil
 			}
-			if a.say(strings.Join(plan.Lines, "\n")); !f.yes {
+			if a.out.Hang("", strings.Join(plan.Lines, "\n")); !f.yes {
 				a.say("\nMust specify --yes to roll back.")
 				return nil
 			}
@@ -38,6 +38,7 @@ func (a *app) rollbackCommand() *cobra.Command {
 		})
 	})
 	f.addPace(cmd)
+	a.streamFlag(cmd)
 	return cmd
 }
 

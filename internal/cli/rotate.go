@@ -37,7 +37,7 @@ func (a *app) rotateCommand() *cobra.Command {
 			}
 			if open != nil {
 				names = slices.Sorted(maps.Keys(open.Pairs))
-				a.sayf("The rotation of %s was interrupted, and resumes where it is to %s.", strings.Join(names, ", "), open.Phase)
+				a.prose("The rotation of %s was interrupted, and resumes where it is to %s.", strings.Join(names, ", "), open.Phase)
 			}
 			if a.describeRotation(names); !f.yes {
 				a.say("\nMust specify --yes to rotate.")
@@ -59,6 +59,7 @@ func (a *app) rotateCommand() *cobra.Command {
 		})
 	}
 	f.addPace(cmd)
+	a.streamFlag(cmd)
 	a.waiveFlag(cmd)
 	return cmd
 }
@@ -66,9 +67,9 @@ func (a *app) rotateCommand() *cobra.Command {
 func (a *app) describeRotation(names []string) {
 	a.sayf("Rotate %s in three rolls: %s, %s, %s.", strings.Join(names, ", "), pki.Created, pki.Promoted, pki.Distrusted)
 	if slices.Contains(names, pki.KubernetesCA) {
-		a.say("Client certificates from before stop working in the third. Your own kubeconfig is renewed; others must be exported again.")
+		a.prose("Client certificates from before stop working in the third. Your own kubeconfig is renewed; others must be exported again.")
 	}
 	if slices.Contains(names, pki.ServiceAccount) {
-		a.say("Tokens from before stop working in the third. Pods have new ones by then; those in Secrets or outside the cluster must be made again.")
+		a.prose("Tokens from before stop working in the third. Pods have new ones by then; those in Secrets or outside the cluster must be made again.")
 	}
 }

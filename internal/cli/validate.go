@@ -80,15 +80,16 @@ func (a *app) concludeValidation(c *cluster.Cluster, f validateFlags, result *cl
 	} else if err := printData(a, f.output, result); err != nil {
 		return err
 	}
+	askDoctor := fmt.Sprintf("`prusik doctor cluster %s` looks for the cause.", c.Name)
 	switch {
 	case passed:
 		return nil
 	case result.APIError != nil:
-		return fmt.Errorf("validation failed: unexpected error during validation: %w", result.APIError)
+		return fmt.Errorf("validation failed: unexpected error during validation: %w\n%s", result.APIError, askDoctor)
 	case f.wait > 0:
-		return errors.New("validation failed: wait time exceeded during validation")
+		return errors.New("validation failed: wait time exceeded during validation\n" + askDoctor)
 	}
-	return errors.New("validation failed: cluster not yet healthy")
+	return errors.New("validation failed: cluster not yet healthy\nWait for it with --wait 10m. " + askDoctor)
 }
 
 func (a *app) printValidation(c *cluster.Cluster, result *cluster.Validation) {

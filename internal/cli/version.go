@@ -2,12 +2,25 @@ package cli
 
 import (
 	"cmp"
+	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
 )
 
 // version is set by the linker.
-var version = "0.0.0-dev"
+var version string
+
+// ownVersion falls back on the module's, which is what `go install` records.
+func ownVersion() string {
+	if version != "" {
+		return version
+	}
+	if build, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(build.Main.Version, "v") {
+		return build.Main.Version[1:]
+	}
+	return "0.0.0-dev"
+}
 
 func (a *app) versionCommand() *cobra.Command {
 	var short, server bool
@@ -18,7 +31,7 @@ func (a *app) versionCommand() *cobra.Command {
 			}
 			a.say(number)
 		}
-		if line("Client version", version); !server {
+		if line("Client version", ownVersion()); !server {
 			return nil
 		}
 		c, err := a.open(cmd.Context(), nil)

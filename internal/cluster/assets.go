@@ -55,24 +55,6 @@ func (c *Cluster) software(ctx context.Context, version release.Version, arch st
 	}, nil
 }
 
-// ownProgram caches a program that is installed beside this one. Instances run the copy,
-// so installing another prusik changes nothing until it has been rolled out.
-func (c *Cluster) ownProgram(name, arch string) (asset.Asset, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return asset.Asset{}, err
-	}
-	path, target := filepath.Join(filepath.Dir(self), name), "build"
-	if runtime.GOOS != "linux" || runtime.GOARCH != arch {
-		path, target = filepath.Join(filepath.Dir(self), "linux-"+arch, name), "agents-"+arch
-	}
-	a, err := c.cache.AddProgram(name, path)
-	if errors.Is(err, os.ErrNotExist) {
-		return a, fmt.Errorf("instances need %s, which `make %s` writes", path, target)
-	}
-	return a, err
-}
-
 func (c *Cluster) agentPath() (string, error) {
 	a, err := c.ownProgram(agentProgram, runtime.GOARCH)
 	return filepath.Join(c.cache.Path(a), agentProgram), err

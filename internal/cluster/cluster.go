@@ -14,6 +14,7 @@ import (
 	"github.com/prusik-k8s/prusik/internal/finding"
 	"github.com/prusik-k8s/prusik/internal/kops"
 	"github.com/prusik-k8s/prusik/internal/manifest"
+	"github.com/prusik-k8s/prusik/internal/progress"
 	"github.com/prusik-k8s/prusik/internal/provider"
 	"github.com/prusik-k8s/prusik/internal/provider/aws"
 	"github.com/prusik-k8s/prusik/internal/provider/local"
@@ -25,6 +26,9 @@ import (
 type Operator struct {
 	// Say is told of progress, and Warn of trouble that may pass, one line at a time.
 	Say, Warn func(line string)
+	// Tell is given a roll's events, and Watch the status of long work, as often as it is looked at.
+	Tell  func(progress.Event)
+	Watch func(progress.Status)
 	// Show is given what the check before an update or a roll has found.
 	Show func(finding.List)
 	// Waive holds the codes of the findings that are not to stop them.

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
+	"github.com/prusik-k8s/prusik/internal/progress"
 	"github.com/prusik-k8s/prusik/internal/rollout"
 )
 
@@ -18,7 +20,7 @@ func (w *world) drive(ctx context.Context, j rollout.Journal) (*rollout.Journal,
 	c := w.cluster
 	w.prepare(j)
 	d := &rollout.Driver{World: w, Record: rollout.Record{Journal: j, Orders: c.State.Orders}}
-	narrator := narrator{say: c.Say, began: j.Started, spoke: time.Now(), events: len(j.Events), said: map[string]time.Time{}}
+	narrator := narrator{say: c.Tell, roll: j.ID, began: j.Started, spoke: time.Now(), events: len(j.Events), said: map[string]time.Time{}}
 	asked, lastGood := len(j.Doomed), time.Now()
 	for interrupted := false; !d.Stopped(); {
 		if ctx.Err() != nil && !interrupted {
@@ -26,7 +28,7 @@ func (w *world) drive(ctx context.Context, j rollout.Journal) (*rollout.Journal,
 			c.Say("Stopping at the next safe point. Interrupt again to stop at once; the roll can be resumed either way.")
 		}
 		troubled := d.Record.Undoing != nil || d.Record.Pausing != nil
-		progress, err := w.tick(ctx, d)
+		ticked, err := w.tick(ctx, d)
 		if !troubled && d.Record.Cause() != nil && !interrupted {
 			w.failed, w.diagnosis = true, w.postmortem(w.ctx, d.Record.Journal)
 			c.State.Postmortem = w.diagnosis // it is saved with the roll's next step
@@ -40,8 +42,9 @@ func (w *world) drive(ctx context.Context, j rollout.Journal) (*rollout.Journal,
 			narrator.repeatRarely("will try again: " + err.Error())
 		default:
 			lastGood = time.Now()
-			narrator.tell(d.Record.Journal, progress)
+			narrator.tell(d.Record.Journal, ticked)
 		}
+		c.Watch(w.status(d.Record.Journal, ticked.Waiting))
 		for ; w.confirm != nil && asked < len(d.Record.Doomed) && d.Record.Pausing == nil && !d.Stopped(); asked++ {
 			if doomed := d.Record.Doomed[asked]; !slices.ContainsFunc(d.Record.Launches, func(l rollout.Launch) bool { return l.Instance == doomed }) {
 				proceed := w.confirm(doomed)
@@ -50,7 +53,7 @@ func (w *world) drive(ctx context.Context, j rollout.Journal) (*rollout.Journal,
 				}
 			}
 		}
-		if !progress.Changed {
+		if !ticked.Changed {
 			time.Sleep(c.Tick())
 		}
 	}
@@ -68,9 +71,22 @@ func (w *world) tick(ctx context.Context, d *rollout.Driver) (rollout.Progress, 
 	return d.Tick(ctx, time.Now())
 }
 
+func (w *world) status(j rollout.Journal, waiting string) progress.Status {
+	s := progress.OfRoll(j, w.fleet, time.Now())
+	s.Began, s.Waiting = w.began, waiting
+	if w.api != nil {
+		s.Probes = append(s.Probes, w.api.Score())
+	}
+	for _, url := range slices.Sorted(maps.Keys(w.probes)) {
+		s.Probes = append(s.Probes, w.probes[url].Score())
+	}
+	return s
+}
+
 // narrator tells the operator what happens, and what takes long.
 type narrator struct {
-	say    func(string)
+	say    func(progress.Event)
+	roll   string
 	began  time.Time
 	events int
 	stage  rollout.Stage
@@ -79,29 +95,34 @@ type narrator struct {
 	said  map[string]time.Time
 }
 
-func (n *narrator) tell(j rollout.Journal, progress rollout.Progress) {
+func (n *narrator) tell(j rollout.Journal, ticked rollout.Progress) {
 	for _, event := range j.Events[n.events:] {
 		if event.Text != "" {
-			n.line(event.At, event.Stage, event.Text)
+			n.pass(event)
 		}
 	}
 	n.events, n.stage = len(j.Events), j.Stage
-	for _, err := range progress.Errors {
+	for _, err := range ticked.Errors {
 		n.repeatRarely("will try again: " + err.Error())
 	}
-	if progress.Waiting != "" && time.Since(n.spoke) > quietFor {
-		n.line(time.Now(), n.stage, "waiting for "+progress.Waiting)
+	if ticked.Waiting != "" && time.Since(n.spoke) > quietFor {
+		n.remark("waiting for " + ticked.Waiting)
 	}
 }
 
 func (n *narrator) repeatRarely(text string) {
 	if time.Since(n.said[text]) > quietFor {
 		n.said[text] = time.Now()
-		n.line(time.Now(), n.stage, text)
+		n.remark(text)
 	}
 }
 
-func (n *narrator) line(at time.Time, stage rollout.Stage, text string) {
+// remark tells of something that the journal does not keep.
+func (n *narrator) remark(text string) {
+	n.pass(rollout.Event{At: time.Now(), Stage: n.stage, Text: text})
+}
+
+func (n *narrator) pass(e rollout.Event) {
 	n.spoke = time.Now()
-	n.say(fmt.Sprintf("%6.1fs  %-13s  %s", at.Sub(n.began).Seconds(), stage, text))
+	n.say(progress.Event{Event: e, Roll: n.roll, Into: e.At.Sub(n.began)})
 }

@@ -51,7 +51,7 @@ type Import struct {
 func PlanImport(ctx context.Context, from, to *store.Store, name string, o ImportOptions) (*Import, error) {
 	source, err := kops.Open(ctx, from.Root, name)
 	if errors.Is(err, blob.ErrNotFound) {
-		return nil, fmt.Errorf("kops has no cluster %q in state store %s", name, from.URL)
+		return nil, fmt.Errorf("kops has no cluster %q in state store %s: `prusik get clusters --state %[2]s` lists what is there", name, from.URL)
 	}
 	if err != nil {
 		return nil, err

@@ -16,7 +16,7 @@ func (c *Cluster) Group(name string) (*manifest.InstanceGroup, error) {
 	if g := c.Set.Group(name); g != nil {
 		return g, nil
 	}
-	return nil, fmt.Errorf("cluster %s has no instance group %q", c.Name, name)
+	return nil, fmt.Errorf("cluster %s has no instance group %q: `prusik get instancegroups --name %[1]s` lists them", c.Name, name)
 }
 
 // Replace stores changed objects of this cluster, unless somebody else has changed it since it was read.

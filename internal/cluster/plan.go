@@ -3,10 +3,12 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/prusik-k8s/prusik/internal/fleet"
+	"github.com/prusik-k8s/prusik/internal/provider"
 	"github.com/prusik-k8s/prusik/internal/revision"
 	"github.com/prusik-k8s/prusik/internal/rollout"
 )
@@ -73,9 +75,19 @@ func (c *Cluster) PlanRoll(ctx context.Context, o RollOptions) (*RollPlan, error
 // RollsAfter returns the rolls that an update would call for.
 func (c *Cluster) RollsAfter(ctx context.Context, u *Update, o RollOptions) ([]rollout.Goal, error) {
 	hops, err := c.route(ctx, u.proven, u.staged.Revision, o.selects)
+	if err != nil {
+		return nil, err
+	}
 	p := &RollPlan{Survey: &Survey{}}
+	if c.State.Founded { // its instances and its pace say how long the rolls take
+		if survey, err := c.Survey(ctx, nil); err == nil {
+			p.Survey = survey
+		} else if !errors.Is(err, provider.ErrAbsent) {
+			return nil, err
+		}
+	}
 	p.aimAt(hops, o)
-	return p.Goals, err
+	return p.Goals, nil
 }
 
 // aimAt makes a goal of each hop that has something to do.
@@ -93,7 +105,7 @@ func (p *RollPlan) aimAt(hops []hop, o RollOptions) {
 func (p *RollPlan) choose(o RollOptions) error {
 	for _, name := range o.Groups {
 		if _, exists := p.staged.Group(name); !exists {
-			return fmt.Errorf("instance group %q not found", name)
+			return fmt.Errorf("instance group %q not found: `prusik get instancegroups` lists them", name)
 		}
 	}
 	p.selected = slices.DeleteFunc(slices.Clone(p.staged.Groups), func(g revision.Group) bool { return !o.selects(g) })

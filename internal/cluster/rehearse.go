@@ -11,6 +11,7 @@ import (
 	"github.com/prusik-k8s/prusik/internal/finding"
 	"github.com/prusik-k8s/prusik/internal/manifest"
 	"github.com/prusik-k8s/prusik/internal/plan"
+	"github.com/prusik-k8s/prusik/internal/progress"
 	"github.com/prusik-k8s/prusik/internal/provider/local"
 	"github.com/prusik-k8s/prusik/internal/release"
 	"github.com/prusik-k8s/prusik/internal/store"
@@ -112,6 +113,7 @@ func (r *Rehearsal) Run(ctx context.Context, open func(*store.Store, string) (*C
 	}
 	twin.sayf("If this command is killed, `prusik delete cluster %s --state %s --yes` removes the twin.", twin.Name, s.URL)
 	defer func() {
+		twin.Watch(progress.Status{Title: "Deleting the twin", Began: time.Now()})
 		if failure := twin.Delete(context.WithoutCancel(ctx), false, func(*plan.Plan) {}); failure != nil {
 			err = errors.Join(err, fmt.Errorf("the twin is still there: %w", failure))
 		} else {
@@ -128,6 +130,7 @@ func (r *Rehearsal) Run(ctx context.Context, open func(*store.Store, string) (*C
 }
 
 func (c *Cluster) boot(ctx context.Context) error {
+	c.Watch(progress.Status{Title: "Starting the twin", Began: time.Now()})
 	err := c.Locked(ctx, "rehearse", func() error {
 		_, err := c.Update(ctx, Access{}, func(*Update) {})
 		return err

@@ -13,6 +13,7 @@ import (
 	"github.com/prusik-k8s/prusik/internal/blob"
 	"github.com/prusik-k8s/prusik/internal/control"
 	"github.com/prusik-k8s/prusik/internal/fleet"
+	"github.com/prusik-k8s/prusik/internal/progress"
 	"github.com/prusik-k8s/prusik/internal/provider"
 	"github.com/prusik-k8s/prusik/internal/release"
 	"github.com/prusik-k8s/prusik/internal/revision"
@@ -99,15 +100,19 @@ func (c *Cluster) Restore(ctx context.Context, p Restore, access Access) error {
 	if err != nil {
 		return err
 	}
+	watch := c.watchRestore(cloud.Pace().Typical)
+	watch(rollout.Snapshot, nil)
 	if open := c.State.Restore; open == nil || open.Backup != p.Backup.ID {
 		if err := c.beginRestore(ctx, cloud, p); err != nil {
 			return err
 		}
 	}
-	if err := c.replaceControlPlane(ctx, cloud, p.target); err != nil {
+	watch(rollout.ControlPlane, nil)
+	if err := c.replaceControlPlane(ctx, cloud, p.target, watch); err != nil {
 		return err
 	}
 	c.Say("The control plane serves the restored data.")
+	watch(rollout.Waves, nil)
 	if p.held() {
 		if err := c.dropKopsAddons(ctx, access); err != nil {
 			return fmt.Errorf("removing kops's add-ons: %w; run this command again to go on", err)
@@ -123,6 +128,26 @@ func (c *Cluster) Restore(ctx context.Context, p Restore, access Access) error {
 	}
 	c.State.Restore, c.State.Orders.Watched = nil, false
 	return c.writer.Save(ctx)
+}
+
+// restoreWatch shows a restore's stage and, given the control plane's reports, how many of its members serve.
+type restoreWatch func(rollout.Stage, []control.Report)
+
+func (c *Cluster) watchRestore(typical rollout.Typical) restoreWatch {
+	s := progress.Status{Title: "Restoring etcd", Began: time.Now(), Stages: []rollout.Stage{rollout.Snapshot, rollout.ControlPlane, rollout.Waves}}
+	boot := typical.Boot + typical.Swap
+	left := map[rollout.Stage]time.Duration{rollout.Snapshot: boot + 2*typical.Errand, rollout.ControlPlane: boot + typical.Errand, rollout.Waves: typical.Errand}
+	return func(stage rollout.Stage, reports []control.Report) {
+		if stage != s.Stage {
+			s.Stage, s.Ends = stage, time.Now().Add(left[stage])
+		}
+		if stage == rollout.ControlPlane {
+			size := len(c.State.Orders.Members)
+			done := min(len(slices.DeleteFunc(slices.Clone(reports), func(r control.Report) bool { return !r.API.Serving })), size)
+			s.Groups = []rollout.Tally{{Name: "control plane", Done: done, Size: size, Booting: size - done}}
+		}
+		c.Watch(s)
+	}
 }
 
 func (c *Cluster) beginRestore(ctx context.Context, cloud provider.Provider, p Restore) error {
@@ -191,7 +216,7 @@ func (c *Cluster) saveBeforeRestore(ctx context.Context, cloud provider.Provider
 	return saved, err
 }
 
-func (c *Cluster) replaceControlPlane(ctx context.Context, cloud provider.Provider, target revision.Revision) error {
+func (c *Cluster) replaceControlPlane(ctx context.Context, cloud provider.Provider, target revision.Revision, watch restoreWatch) error {
 	for _, g := range target.Groups {
 		if err := c.writer.Check(ctx); err != nil {
 			return err
@@ -216,6 +241,7 @@ func (c *Cluster) replaceControlPlane(ctx context.Context, cloud provider.Provid
 	}
 	var problem string
 	err = c.awaitReports(ctx, cloud, cloud.Pace().Timeout, func(reports []control.Report) bool {
+		watch(rollout.ControlPlane, reports)
 		serving := 0
 		for _, r := range reports {
 			if problem = cmp.Or(r.Problem(), problem); r.API.Serving {

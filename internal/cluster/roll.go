@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -14,6 +15,7 @@ import (
 	"github.com/prusik-k8s/prusik/internal/finding"
 	"github.com/prusik-k8s/prusik/internal/fleet"
 	"github.com/prusik-k8s/prusik/internal/probe"
+	"github.com/prusik-k8s/prusik/internal/progress"
 	"github.com/prusik-k8s/prusik/internal/provider"
 	"github.com/prusik-k8s/prusik/internal/revision"
 	"github.com/prusik-k8s/prusik/internal/rollout"
@@ -50,6 +52,7 @@ func (c *Cluster) follow(ctx context.Context, w *world, plan *RollPlan, o RollOp
 			last, err = w.drive(ctx, resumed(*plan.Resume, o))
 			done = o.Force || o.Instance != "" // what they asked for is what was resumed
 		case plan.bastions != nil && !bastionsDone:
+			c.Watch(progress.Status{Title: "Replacing bastions", Began: w.began})
 			err = c.rollBastions(ctx, w.cloud, plan, o.Instance)
 			bastionsDone, done = true, o.Instance != ""
 		case plan.Goals != nil:
@@ -106,6 +109,7 @@ func resumed(j rollout.Journal, o RollOptions) rollout.Journal {
 // begin is the check stage: it touches nothing that runs, and returns the journal of the plan's first roll.
 func (c *Cluster) begin(ctx context.Context, w *world, plan *RollPlan, o RollOptions) (rollout.Journal, error) {
 	goal, h := plan.Goals[0], plan.first
+	c.Watch(progress.Status{Title: "Checking the roll", Began: w.began})
 	waivers, err := c.checkRoll(ctx, w.cloud, plan, o)
 	if err != nil {
 		return rollout.Journal{}, err
@@ -223,6 +227,13 @@ func (c *Cluster) forgetReports(ctx context.Context, f fleet.Fleet, j rollout.Jo
 // newRollID names a roll, and the backup that is taken before it.
 func newRollID(now time.Time) string {
 	return now.UTC().Format(control.BackupTimeLayout) + "-" + randomID()[:4]
+}
+
+// IsRollID tells a roll's ID from a cluster's name, which has no capital letters.
+func IsRollID(text string) bool {
+	began, _, _ := strings.Cut(text, "-")
+	_, err := time.Parse(control.BackupTimeLayout, began)
+	return err == nil
 }
 
 // Rolls returns the journals of the rolls that have ended and of the one that has not, oldest first.

@@ -44,7 +44,7 @@ func (c *Cluster) DeleteSecrets(ctx context.Context, names []string) error {
 	return c.changeSecrets(ctx, func(secrets map[string][]byte) error {
 		for _, name := range names {
 			if _, exists := secrets[name]; !exists {
-				return fmt.Errorf("cluster %s has no secret %q", c.Name, name)
+				return fmt.Errorf("cluster %s has no secret %q: `prusik get secrets --name %[1]s` lists them", c.Name, name)
 			}
 			if name == revision.EncryptionConfig && c.Set.Cluster.Spec.EncryptionConfig {
 				return errors.New("spec.encryptionConfig is set, and without this secret the cluster's Secrets could not be read")

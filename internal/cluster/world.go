@@ -33,6 +33,7 @@ type world struct {
 	ctx     context.Context
 	cluster *Cluster
 	cloud   provider.Provider
+	began   time.Time
 	confirm func(string) bool
 	grace   time.Duration
 	probes  map[string]*probe.Probe
@@ -59,7 +60,7 @@ type world struct {
 
 func (c *Cluster) openWorld(ctx context.Context, o RollOptions) (*world, error) {
 	w := &world{
-		ctx: ctx, cluster: c, confirm: o.Confirm,
+		ctx: ctx, cluster: c, began: time.Now(), confirm: o.Confirm,
 		probes: map[string]*probe.Probe{}, reports: map[string]rollout.Report{}, drains: map[string]rollout.DrainStatus{},
 	}
 	var err error

@@ -70,6 +70,9 @@ func homes(kind, name string) []string {
 	return paths
 }
 
+// Suggest returns the end of a message that offers what word is most likely a slip for, or "".
+func Suggest(word string, candidates []string) string { return didYouMean(nearest(word, candidates)) }
+
 // nearest returns the candidate that word is most likely a slip for, or "".
 func nearest(word string, candidates []string) string {
 	best, limit := "", min(2, len(word)/3)

@@ -60,7 +60,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		}
 		s.Root, s.bucket = bucket, blob.Prefixed(bucket, ownPrefix)
 	default:
-		return nil, fmt.Errorf("state store %q is neither file://DIR nor s3://BUCKET[/PREFIX]", url)
+		return nil, fmt.Errorf("state store %q is neither file://DIR nor s3://BUCKET[/PREFIX]: give one of those with --state or PRUSIK_STATE_STORE", url)
 	}
 	stored, _, err := s.format().Get(ctx)
 	if err != nil && !errors.Is(err, blob.ErrNotFound) {

@@ -92,7 +92,7 @@ func findRegion(ctx context.Context, client *s3.Client, bucket string) (string, 
 		return cmp.Or(aws.ToString(out.BucketRegion), client.Options().Region), nil
 	}
 	if status(err) == http.StatusNotFound {
-		return "", errors.New("the bucket does not exist")
+		return "", errors.New("the bucket does not exist: correct its name, or make it with `aws s3 mb`")
 	}
 	if reply, ok := errors.AsType[*smithyhttp.ResponseError](err); ok {
 		if region := reply.Response.Header.Get("X-Amz-Bucket-Region"); region != "" {

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+)
+
+func TestErrorsSayWhatToDoNext(t *testing.T) {
+	term := newTerminal(t)
+	term.run(1, "get clusters", "`prusik create cluster NAME` makes one")
+	term.stdin = shop
+	term.run(0, "create -f -")
+	for command, advice := range map[string]string{
+		"validate cluster":                        "set KOPS_CLUSTER_NAME",
+		"update cluster shop.k8s.locl":            "did you mean shop.k8s.local?",
+		"update cluster --yse":                    "did you mean --yes?",
+		"update clustr":                           "did you mean cluster?",
+		"completion bsah":                         "did you mean bash?",
+		"logs":                                    "Usage: prusik logs INSTANCE",
+		"restore cluster shop.k8s.local":          "See `prusik restore cluster --help`",
+		"reconcile cluster -o yaml":               "use json",
+		"get ig db --name shop.k8s.local":         "`prusik get instancegroups --name shop.k8s.local` lists them",
+		"get rollouts shop.k8s.local yesterday":   "`prusik get rollouts shop.k8s.local` lists them",
+		"get rollouts 20260301T101500Z-ab12":      "--name is required",
+		"rolling-update cluster shop.k8s.local":   "run `prusik update cluster shop.k8s.local --yes`",
+		"get clusters --state s3-bucket-by-alone": "give one of those with --state",
+	} {
+		term.run(1, command, advice)
+	}
+}
+
+func TestRefusalsOfAWSSayWhatToDoNext(t *testing.T) {
+	// The bucket's name is the code with which it refuses.
+	s3 := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Amz-Bucket-Region", "eu-west-1")
+		w.WriteHeader(http.StatusForbidden)
+		fmt.Fprintf(w, "<Error><Code>%s</Code></Error>", strings.Split(r.URL.Path, "/")[1])
+	}))
+	defer s3.Close()
+	term := newTerminal(t)
+	for _, name := range strings.Fields("S3_ENDPOINT AWS_PROFILE AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_WEB_IDENTITY_TOKEN_FILE AWS_CONTAINER_CREDENTIALS_FULL_URI AWS_CONTAINER_CREDENTIALS_RELATIVE_URI AWS_ENDPOINT_URL_S3") {
+		t.Setenv(name, "")
+	}
+	t.Setenv("AWS_ENDPOINT_URL", s3.URL)
+	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+	t.Setenv("AWS_CONFIG_FILE", t.TempDir()+"/none")
+	t.Setenv("AWS_SHARED_CREDENTIALS_FILE", t.TempDir()+"/none")
+	term.run(1, "get clusters --state s3://any", "AWS credentials are needed")
+	t.Setenv("AWS_ACCESS_KEY_ID", "test")
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "test")
+	for code, advice := range map[string]string{"ExpiredToken": "renew them", "InvalidAccessKeyId": "does not accept", "AccessDenied": "operator-policy.json"} {
+		term.run(1, "get clusters --state s3://"+code, advice)
+	}
+}
+
+func TestAStreamEndsWithTheOutcomeAlsoOfARefusal(t *testing.T) {
+	term := newTerminal(t)
+	term.stdin = shop
+	term.run(0, "create -f -")
+	for _, command := range []string{"rolling-update cluster", "reconcile cluster", "rollback cluster", "restore cluster --backup x", "rehearse", "delete instance i", "rotate keypair none", "reconcile cluster -o json --yse"} {
+		var end struct {
+			Type, Outcome, Error string
+			ExitStatus           int
+		}
+		out := term.run(1, command+" -o json --name shop.k8s.local")
+		if err := json.Unmarshal([]byte(out), &end); err != nil || end.Type != "outcome" || end.Outcome != "failed" || end.ExitStatus != 1 || end.Error == "" {
+			t.Errorf("%s wrote %q", command, out)
+		}
+	}
+}

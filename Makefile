@@ -1,17 +1,24 @@
 VERSION ?= 0.1.0-dev
 CACHE   := $(or $(PRUSIK_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/prusik)
 SEEDS   ?= 100000
+PREFIX  ?= /usr/local
 
 export PRUSIK_TOOLS ?= $(CACHE)/tools
 export CGO_ENABLED  := 0
 
-.PHONY: build setup demo test test-unit test-e2e test-aws sim bench lint
+.PHONY: build install dist setup demo test test-unit test-e2e test-aws sim bench lint
 
 build: ## Write the binaries to bin/
 	go build -ldflags '-s -w -X github.com/prusik-k8s/prusik/internal/cli.version=$(VERSION)' -o bin/ ./cmd/...
 
 agents-%: ## Write the programs for instances of another architecture, as in agents-arm64
 	GOOS=linux GOARCH=$* go build -ldflags '-s -w' -o bin/linux-$*/ ./cmd/prusik-node ./cmd/prusik-probe
+
+install: ## Install below PREFIX; ARCHS='amd64 arm64' adds the agents of the other architecture
+	go run ./tools/dist -version $(VERSION) -install $(DESTDIR)$(PREFIX) -archs "$(or $(ARCHS),$$(go env GOARCH))"
+
+dist: ## Write the release's archives, packages and checksums to dist/
+	go run ./tools/dist -version $(VERSION)
 
 setup: ## Install the tools and fill the asset cache
 	PRUSIK_OFFLINE= go run ./tools/setup -tools '$(PRUSIK_TOOLS)'

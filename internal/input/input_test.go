@@ -45,7 +45,7 @@ func TestYAMLLimits(t *testing.T) {
 		"too deep":          {"\n" + nested(maxDepth+1), "line 2: " + tooDeep},
 		"past the parser's": {nested(20_000), tooDeep},
 		"a cycle":           {"a: &a {<<: *a}", tooDeep},
-		"aliases":           {bomb, tooMuch},
+		"aliases":           {bomb, "more than 1000000 values"},
 		"aliases of text":   {"- &a " + megabyte + strings.Repeat("\n- *a", 40), tooMuch},
 		"documents":         {strings.Repeat("---\n", maxDocuments), ""},
 		"too many":          {strings.Repeat("---\n", maxDocuments+1), tooMany},

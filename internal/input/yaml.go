@@ -36,14 +36,14 @@ func (e LimitError) Error() string {
 
 var (
 	tooDeep  = fmt.Sprintf("is nested more than %d levels deep", maxDepth)
-	tooMuch  = fmt.Sprintf("holds more than %d values or %d MiB of text, with any aliases expanded", maxValues, maxText>>20)
+	tooMuch  = fmt.Sprintf("holds more than %d MiB of text, with its aliases expanded", maxText>>20)
 	tooMany  = fmt.Sprintf("holds more than %d documents; split the file", maxDocuments)
 	tooLarge = fmt.Sprintf("has a document of more than %d MiB", MaxFile>>20)
 )
 
 // CheckYAML returns a LimitError if text must not be given to a parser. Mistakes of syntax are that parser's to word.
 func CheckYAML(text []byte) error {
-	for _, err := range Documents(text) {
+	for _, err := range Documents(text, maxValues) {
 		if _, passed := errors.AsType[LimitError](err); passed {
 			return err
 		}
@@ -52,11 +52,12 @@ func CheckYAML(text []byte) error {
 }
 
 // Documents yields the root of each YAML document, up to the first mistake of syntax or LimitError.
-func Documents(text []byte) iter.Seq2[*yaml.Node, error] {
+// Together they may hold so many values.
+func Documents(text []byte, values int) iter.Seq2[*yaml.Node, error] {
 	return func(yield func(*yaml.Node, error) bool) {
 		// A parsed document takes up to a hundred times the room of its text, so each has a limit of its own.
 		document := &io.LimitedReader{R: bytes.NewReader(text), N: MaxFile + 1}
-		var spent budget
+		spent := budget{mostValues: values}
 		for root, err := range Unlimited(document) {
 			switch spent.documents++; {
 			case document.N == 0:
@@ -92,7 +93,7 @@ func Unlimited(r io.Reader) iter.Seq2[*yaml.Node, error] {
 	}
 }
 
-type budget struct{ documents, values, text int }
+type budget struct{ documents, values, mostValues, text int }
 
 // add walks n as a reader would, through its aliases. It stops at a limit, so a bomb or a cycle costs little.
 func (b *budget) add(n *yaml.Node, depth int) error {
@@ -104,7 +105,9 @@ func (b *budget) add(n *yaml.Node, depth int) error {
 	switch {
 	case depth > maxDepth:
 		return LimitError{line, tooDeep}
-	case b.values > maxValues || b.text > maxText:
+	case b.values > b.mostValues:
+		return LimitError{line, fmt.Sprintf("holds more than %d values, with any aliases expanded", b.mostValues)}
+	case b.text > maxText:
 		return LimitError{line, tooMuch}
 	}
 	for _, inner := range n.Content {

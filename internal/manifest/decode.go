@@ -15,9 +15,10 @@ import (
 	"github.com/prusik-k8s/prusik/internal/input"
 )
 
-// The limits that manifests have beyond those of any YAML file. They bound the checks that compare each with each.
+// The limits that manifests have beyond those of any YAML file. They bound printing, and the checks that compare each with each.
 const (
 	maxObjects = 1000
+	maxValues  = 200_000
 	maxItems   = 2000
 	// maxPath is above the longest key of a label or a tag, at the deepest field.
 	maxPath = 512
@@ -28,7 +29,7 @@ const (
 // The error is an [Errors] with every mistake. Even then Decode returns what it could read, so that [Merge] or
 // [Set.Validate] can add their findings in the same run; such objects lack their bad values and must not be stored.
 func Decode(file string, data []byte) (*Objects, error) {
-	nodes, errs := parse(file, data, input.Documents(data))
+	nodes, errs := parse(file, data, input.Documents(data, maxValues))
 	if len(nodes) > maxObjects {
 		return &Objects{}, Errors{{File: file, Line: nodes[maxObjects].Line, Message: fmt.Sprintf("holds more than %d objects; split the file", maxObjects)}}
 	}

@@ -93,6 +93,8 @@ func TestLimits(t *testing.T) {
 		"big.yaml:1: is nested more than 100 levels":  "spec: &self {<<: *self}",
 		"big.yaml:2002: holds more than 1000 objects": numbered(maxObjects+1, key),
 		"spec.additionalSans: has more than 2000":     inCluster("additionalSans: [" + numbered(maxItems+1, "a%d,") + "]"),
+		"spec.cloudLabels: has more than 2000":        inCluster("cloudLabels: {" + numbered(maxItems+1, "a%d: b,") + "}"),
+		"more than 200000 values":                     "- &a [" + numbered(1000, "%d,") + "]" + strings.Repeat("\n- *a", 200),
 		"xx: has a path of more than 512 characters":  inCluster("cloudLabels: {? " + long + ": a}"),
 		`xx" is neither true nor false`:               inCluster("encryptionConfig: " + long),
 		"more than 100 mistakes":                      inCluster(numbered(5000, "f%d: 1\n  ")),

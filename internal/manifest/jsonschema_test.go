@@ -21,7 +21,7 @@ func editorCheck(t *testing.T) func(text string) error {
 	wantErrors(t, compiler.AddResource("manifest.json", document))
 	compiled := must(compiler.Compile("manifest.json"))
 	return func(text string) error {
-		nodes, syntax := parse("", []byte(text), input.Documents([]byte(text)))
+		nodes, syntax := parse("", []byte(text), input.Documents([]byte(text), maxValues))
 		errs := []error{syntax.err()}
 		for _, n := range nodes {
 			var value any

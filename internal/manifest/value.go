@@ -103,8 +103,12 @@ func (d *decoder) require(values block, t *valueType, path string) {
 }
 
 func (d *decoder) mapping(n *yaml.Node, elem *valueType, path string) block {
-	out := block{}
-	for _, e := range d.entries(n, &valueType{}, path) {
+	out, entries := block{}, d.entries(n, &valueType{}, path)
+	if len(entries) > maxItems {
+		d.fail(path, "has more than %d keys", maxItems)
+		return out
+	}
+	for _, e := range entries {
 		at := child(path, e.key)
 		d.lines[at] = e.line
 		switch {

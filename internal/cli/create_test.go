@@ -109,3 +109,15 @@ func TestEveryFileIsReadTheSameWay(t *testing.T) {
 	}
 	term.run(1, "upgrade cluster a.k8s.local --channel ~/big", "/big: it is larger than 4 MiB")
 }
+
+func TestADockerConfigIsStoredAsTheKubeletReadsIt(t *testing.T) {
+	term := newTerminal(t)
+	term.run(0, "create cluster a.k8s.local")
+	term.stdin = "{\n\"auths\": {},\n}"
+	term.run(1, "create secret dockerconfig a.k8s.local -f -", "must be JSON", "line 3")
+	term.stdin = "\ufeff{}"
+	term.run(0, "create secret dockerconfig a.k8s.local -f -")
+	if got := term.run(0, "get secrets --name a.k8s.local -o plaintext"); got != "{}" {
+		t.Errorf("got %q", got)
+	}
+}

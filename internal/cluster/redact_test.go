@@ -25,7 +25,7 @@ func TestTheJournalQuotesAConsoleWithoutSecrets(t *testing.T) {
 	objects.Clusters[0], _ = objects.Clusters[0].Edit([]string{"spec.fileAssets=[{name: a, content: licence-hunter2}]"}, nil)
 	sets, err := manifest.Merge(nil, objects, manifest.Create, time.Now())
 	c := &Cluster{Set: sets["a.k8s.local"], Files: store.Cluster{Bucket: blob.OpenDir(t.TempDir())}}
-	if err := errors.Join(err, c.PutSecret(t.Context(), "dockerconfig", []byte("login: hunter2"), false)); err != nil {
+	if err := errors.Join(err, c.PutSecret(t.Context(), "encryptionconfig", []byte("login: hunter2"), false)); err != nil {
 		t.Fatal(err)
 	}
 	w := world{cluster: c, cloud: talkative{console: "+ echo licence-hunter2\nlogin: hunter2\n+ TOKEN=hunter2\nrc.local failed\n"}}

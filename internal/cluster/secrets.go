@@ -7,6 +7,9 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"bytes"
+	"encoding/json"
+
 	"github.com/prusik-k8s/prusik/internal/blob"
 	"github.com/prusik-k8s/prusik/internal/input"
 	"github.com/prusik-k8s/prusik/internal/manifest"
@@ -29,6 +32,9 @@ func (c *Cluster) Secrets(ctx context.Context) (map[string][]byte, error) {
 func (c *Cluster) PutSecret(ctx context.Context, name string, content []byte, force bool) error {
 	if input.CheckYAML(content) != nil || yaml.Unmarshal(content, new(map[string]any)) != nil || len(content) == 0 { // the parser's message would quote the secret
 		return fmt.Errorf("the file for secret %s holds no JSON or YAML object", name)
+	}
+	if slip, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(content, new(any))); ok && name == revision.DockerConfig {
+		return fmt.Errorf("secret %s must be JSON for the kubelet to read it: correct line %d", name, 1+bytes.Count(content[:slip.Offset-1], []byte("\n")))
 	}
 	return c.changeSecrets(ctx, func(secrets map[string][]byte) error {
 		if _, exists := secrets[name]; exists && !force {

@@ -2,8 +2,6 @@ package template
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -20,11 +18,7 @@ func TestRunawayTemplatesAreRefused(t *testing.T) {
 		`{{ range 101 }}[{{ end }}a{{ range 101 }}]{{ end }}`:                "levels deep",
 		`a: {{ repeat 2 "x" }}{{ nindent 0 "b: 1" }}{{ randAlpha 0 | trim}}`: "<nil>",
 	} {
-		path := filepath.Join(t.TempDir(), "t.yaml")
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		if _, err := (Renderer{FormatYAML: true}).Render([]string{path}); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := (Renderer{FormatYAML: true}).Render(templateFile(t, text)); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
 	}

@@ -87,6 +87,10 @@ func (r Renderer) render(f file, snippets []file) (string, error) {
 	if errors.Is(err, errTooLong) {
 		err = fmt.Errorf("%s: %w", f.path, errTooLong)
 	}
+	// missingkey=error does not cover a key that is there with nothing after it.
+	if before, _, found := strings.Cut(out.String(), "<no value>"); found && err == nil && r.FailOnMissing {
+		err = fmt.Errorf("%s prints a value that is empty, after %q: set it, or give it a default", f.path, before[strings.LastIndex(before, "\n")+1:])
+	}
 	return out.String(), err
 }
 

@@ -1,6 +1,11 @@
 package manifest
 
-import "testing"
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+)
 
 func TestEditCluster(t *testing.T) {
 	before := setOf(shop()).Cluster
@@ -67,4 +72,27 @@ func FuzzEdit(f *testing.F) {
 		}
 		equal(t, string(YAML(original)), before)
 	})
+}
+
+// Every plain field of a block can be set to any value of its type, and be unset again.
+func TestAnyFieldIsSetAndUnset(t *testing.T) {
+	r := randomValues{rand.New(rand.NewPCG(1, 0))}
+	group := setOf(shop()).Group("web").written()
+	checked := 0
+	schema()[KindInstanceGroup].walk("", func(path string, f *field) {
+		keys := strings.Split(path, ".")
+		if keys[0] != "spec" || f.typ.shape != scalarShape || f.required || strings.Contains(path, "[") {
+			return
+		}
+		checked++
+		text := fmt.Sprint(r.value(f.typ))
+		set, setErrs := group.edit([]string{path + "=" + text}, nil)
+		unset, unsetErrs := set.written().edit(nil, []string{path})
+		if got := set.written().get(keys...); fmt.Sprint(got) != text || unset.written().get(keys...) != nil {
+			t.Errorf("%s=%q gave %q, with errors %v and %v", path, text, got, setErrs, unsetErrs)
+		}
+	})
+	if checked < 100 {
+		t.Errorf("only %d fields were tried", checked)
+	}
 }

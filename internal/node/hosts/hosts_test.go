@@ -1,6 +1,7 @@
 package hosts
 
 import (
+	"math/rand/v2"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -84,6 +85,15 @@ func TestOnlyRepeatedOverwritesAreContested(t *testing.T) {
 func FuzzWrite(f *testing.F) {
 	for _, seed := range []string{"", "a\n" + ours + "b", "#" + ours, ours + ours, begin + "\r\nx\n", end + "\n" + begin} {
 		f.Add(seed)
+	}
+	random := rand.New(rand.NewPCG(1, 0))
+	pieces := []string{begin, end, ours, "\n", "\n", "\r\n", " ", "#", "10.0.0.9\tapi\n", "127.0.0.1 localhost\n"}
+	for range 100 {
+		var seed strings.Builder
+		for range random.IntN(10) {
+			seed.WriteString(pieces[random.IntN(len(pieces))])
+		}
+		f.Add(seed.String())
 	}
 	path := filepath.Join(f.TempDir(), "hosts")
 	f.Fuzz(func(t *testing.T, before string) {

@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -54,6 +56,29 @@ func TestRefusalsOfAWSSayWhatToDoNext(t *testing.T) {
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "test")
 	for code, advice := range map[string]string{"ExpiredToken": "renew them", "InvalidAccessKeyId": "does not accept", "AccessDenied": "operator-policy.json"} {
 		term.run(1, "get clusters --state s3://"+code, advice)
+	}
+}
+
+func TestADownloadIsAnnouncedOnce(t *testing.T) {
+	const program = "#!/bin/sh\n"
+	mirror := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, ".sha256") {
+			fmt.Fprintf(w, "%x", sha256.Sum256([]byte(program)))
+		} else {
+			fmt.Fprint(w, program)
+		}
+	}))
+	defer mirror.Close()
+	term := newTerminal(t)
+	term.stdin = shop
+	term.run(0, "create -f -")
+	term.run(0, "edit cluster shop.k8s.local --set spec.assets.fileRepository="+mirror.URL)
+	for _, want := range []int{1, 0} {
+		var notes strings.Builder
+		Run(t.Context(), []string{"update", "cluster", "shop.k8s.local"}, nil, io.Discard, &notes)
+		if got := strings.Count(notes.String(), "Note: downloading kubelet 1.33.4 into the asset cache"); got != want {
+			t.Errorf("want %d notes:\n%s", want, &notes)
+		}
 	}
 }
 

@@ -37,10 +37,13 @@ func formatFlag(flags *pflag.FlagSet, initial format) *format {
 	return &initial
 }
 
-// table prints rows as kops does, since scripts cut them at tabs.
+// table prints rows as kops does, since scripts cut them at tabs. A terminal gets spaces, which take less room.
 func (a *app) table(header string, rows [][]string) {
 	slices.SortFunc(rows, slices.Compare)
 	w := tabwriter.NewWriter(a.out, 0, 8, 1, '\t', 0)
+	if a.out.Width() > 0 {
+		w.Init(a.out, 0, 8, 2, ' ', 0)
+	}
 	for _, row := range append([][]string{strings.Fields(header)}, rows...) {
 		fmt.Fprintln(w, strings.Join(row, "\t"))
 	}

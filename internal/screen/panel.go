@@ -60,14 +60,14 @@ func (o *Output) Unpin() {
 	}
 }
 
-// Write implements io.Writer.
+// Write implements io.Writer, for any number of goroutines.
 func (o *Output) Write(text []byte) (int, error) {
-	if o.size == nil || len(text) == 0 {
-		return o.Raw.Write(text)
-	}
 	p := o.panel
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if o.size == nil || len(text) == 0 {
+		return o.Raw.Write(text)
+	}
 	p.erase()
 	defer p.paint()
 	p.midLine = !bytes.HasSuffix(text, []byte("\n"))

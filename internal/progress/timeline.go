@@ -44,13 +44,27 @@ func Timeline(out *screen.Output, j rollout.Journal) {
 		row(string(s.stage), out.Paint(style, string(a.line(s.from, s.to, '#'))), length(s.to-s.from))
 	}
 	fmt.Fprintln(out)
-	for _, g := range j.Goal.Groups {
-		row(g.Name, out.Paint(screen.Cyan, a.marked(events, g.Name)), "")
+	for _, name := range groupsDrawn(j) {
+		row(name, out.Paint(screen.Cyan, a.marked(events, name)), "")
 	}
 	out.Hang("", "\n"+legend)
 	if cause := j.Cause(); cause != nil {
 		out.Hang("\nCause: ", fmt.Sprintf("at stage %s, %s", cause.Stage, cause.Message))
 	}
+}
+
+// groupsDrawn gives the workers one row, if the roll was too large for its events to name them.
+func groupsDrawn(j rollout.Journal) (names []string) {
+	counted := slices.ContainsFunc(j.Events, func(e rollout.Event) bool { return e.Group == rollout.AllWorkers })
+	for _, g := range j.Goal.Groups {
+		if g.ControlPlane || !counted {
+			names = append(names, g.Name)
+		}
+	}
+	if counted {
+		names = append(names, rollout.AllWorkers)
+	}
+	return names
 }
 
 // worked times the events without the breaks in which the roll was stopped, since those may last days.

@@ -28,8 +28,8 @@ func (r *round) commit() bool {
 // lurker returns a control-plane instance of another revision that is still waiting for a volume.
 func (r *round) lurker() string {
 	for _, g := range r.seats() {
-		for _, i := range r.seen.Instances {
-			if i.Group == g.Name && i.Live() && i.Volume == "" && i.Revision != g.To {
+		for _, i := range r.live {
+			if i.Group == g.Name && i.Volume == "" && i.Revision != g.To {
 				return i.ID
 			}
 		}
@@ -48,13 +48,12 @@ func (r *round) passReturn() {
 func (r *round) release(side Side) bool {
 	for _, g := range r.seats() {
 		holder := r.holder(*r.keeper(g))
-		node := r.seen.Nodes[holder.ID]
-		if r.apiUp() && r.launch(holder.ID) != nil && (!node.Ready || node.Version.Minor != side.Version.Minor) {
+		if node := holder.node; r.apiUp() && r.launch(holder) != nil && (!node.Ready || node.Version.Minor != side.Version.Minor) {
 			return r.await(holder.ID, "node %s to be ready on 1.%d", holder.ID, side.Version.Minor)
 		}
 	}
 	for n := range r.Launches {
-		if l := &r.Launches[n]; !l.Dropped && r.instances[l.Instance].ControlPlane && r.instances[l.Instance].InGroup {
+		if l := &r.Launches[n]; !l.Dropped && r.instance(l.Instance).ControlPlane && r.instance(l.Instance).InGroup {
 			l.Phase = Accepted
 		}
 	}

@@ -7,22 +7,22 @@ func (r *round) deriveSteps() {
 		r.Drains = nil
 		return
 	}
-	for _, l := range r.Launches {
-		if !l.Dropped && l.Instance == "" {
+	for n := range r.Launches {
+		if l := &r.Launches[n]; !l.Dropped && l.Instance == "" {
 			r.take(Start{l.Launch})
 		}
 	}
 	for _, g := range r.Goal.Groups {
-		if group, exists := r.seen.Group(g.Name); exists && group.Revision != r.pin(g) {
+		if r.mispinned(g) {
 			r.take(Pin{Group: g.Name, Revision: r.pin(g)})
 		}
 	}
 	if r.failed {
 		return
 	}
-	for _, i := range r.seen.Instances {
+	for _, i := range r.live {
 		// Its node is looked at once more: it may have joined or come back to life since it was doomed.
-		if _, spared := r.instances[i.ID]; i.Live() && !spared && (!r.apiUp() || r.drain(i)) {
+		if i.doomed && (!r.apiUp() || r.drain(i)) {
 			r.take(Terminate{Instance: i.ID})
 		}
 	}
@@ -35,24 +35,23 @@ func (r *round) deriveSteps() {
 // deriveJoining lists the instances that may join, and whose Nodes the agents keep closed to workloads.
 func (r *round) deriveJoining() {
 	r.Orders.Joining = nil
-	for _, i := range r.seen.Instances {
-		if l := r.launch(i.ID); l != nil && i.Live() && l.Phase == Joining {
+	for _, i := range r.live {
+		if l := r.launch(i); l != nil && l.Phase == Joining {
 			r.Orders.Joining = append(r.Orders.Joining, i.ID)
 		}
 	}
 }
 
 func (r *round) deriveMarks() {
-	for _, i := range r.seen.Instances {
-		node, joined := r.seen.Nodes[i.ID]
-		if !i.Live() || !joined {
+	for _, i := range r.live {
+		if !i.joined {
 			continue
 		}
 		_, draining := r.draining[i.ID]
-		l := r.launch(i.ID)
-		marks := Marks{Cordoned: draining, Avoided: r.avoided[i.ID], Probed: l != nil && r.probed(*l)}
-		if marks != node.Marks {
-			r.Marked = r.Marked || marks != Marks{} && !node.Unproven
+		l := r.launch(i)
+		marks := Marks{Cordoned: draining, Avoided: i.avoided, Probed: l != nil && r.probed(l)}
+		if marks != i.node.Marks {
+			r.Marked = r.Marked || marks != Marks{} && !i.node.Unproven
 			r.take(Mark{Node: i.ID, Marks: marks})
 		}
 	}
@@ -70,10 +69,15 @@ func (r *round) pin(g Group) string {
 	return g.From
 }
 
+func (r *round) mispinned(g Group) bool {
+	listed := r.group(g.Name).listed
+	return listed != nil && listed.Revision != r.pin(g)
+}
+
 // pinned reports whether the control-plane groups, or the worker groups, are seen to have their pins.
 func (r *round) pinned(controlPlane bool) bool {
 	for _, g := range r.Goal.groups(controlPlane) {
-		if group, exists := r.seen.Group(g.Name); exists && group.Revision != r.pin(g) {
+		if r.mispinned(g) {
 			return r.await("", "group %s to be pinned", g.Name)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"time"
 )
 
@@ -26,7 +25,7 @@ type World interface {
 // ErrFenced ends a roll whose lease has gone to another writer.
 var ErrFenced = errors.New("the lease on the cluster was lost")
 
-// repeatAfter is how long a step that was taken gets to show its effect before it is taken again.
+// repeatAfter is how long a step waits to be taken again, if it has failed or has had no effect on a Node.
 const repeatAfter = time.Second
 
 // Driver is the loop around Next. All that it knows beyond Record may be lost at any moment.
@@ -37,8 +36,9 @@ type Driver struct {
 	Decide func(Record, Observed, time.Time) Decision
 
 	// saved is the record that the store is known to have.
-	saved        *Record
-	taken        map[Step]time.Time
+	saved *Record
+	// again holds when a step that is still asked for may next be taken.
+	again        map[Step]time.Time
 	launchErrors map[string]string
 }
 
@@ -69,7 +69,7 @@ func (d *Driver) Tick(ctx context.Context, now time.Time) (Progress, error) {
 	// A save that fails may still have landed, so the decision stands and is saved again.
 	d.Record = decision.Record
 	progress := Progress{Waiting: decision.Waiting}
-	if d.saved == nil || !reflect.DeepEqual(*d.saved, d.Record) {
+	if d.saved == nil || !d.saved.equal(d.Record) {
 		d.saved = nil
 		if err := d.World.Save(ctx, d.Record); err != nil {
 			return Progress{}, fmt.Errorf("writing the journal: %w", err)
@@ -89,23 +89,24 @@ func (d *Driver) Tick(ctx context.Context, now time.Time) (Progress, error) {
 func (d *Driver) Stopped() bool { return d.saved != nil && d.saved.Outcome != "" }
 
 func (d *Driver) take(ctx context.Context, steps []Step, now time.Time) []error {
-	taken := make(map[Step]time.Time, len(steps))
-	var due []Step
+	again := make(map[Step]time.Time, len(d.again))
+	due := make([]Step, 0, len(steps))
 	for _, step := range steps {
-		// An eviction pass is also how a drain is watched, and costs nothing while pods are stopping.
-		_, pass := step.(Evict)
-		if at, ok := d.taken[step]; ok && !pass && now.Sub(at) < repeatAfter {
-			taken[step] = at
+		if at := d.again[step]; now.Before(at) {
+			again[step] = at
 		} else {
-			taken[step], due = now, append(due, step)
+			due = append(due, step)
 		}
 	}
-	d.taken = taken
+	d.again = again
 	if d.launchErrors == nil {
 		d.launchErrors = map[string]string{}
 	}
 	var errs []error
 	for n, err := range d.World.Take(ctx, due) {
+		if rest := d.rest(due[n], err); rest > 0 {
+			again[due[n]] = now.Add(rest)
+		}
 		start, isStart := due[n].(Start)
 		delete(d.launchErrors, start.Token)
 		if err == nil {
@@ -117,6 +118,21 @@ func (d *Driver) take(ctx context.Context, steps []Step, now time.Time) []error 
 		errs = append(errs, fmt.Errorf("%s: %w", due[n], err))
 	}
 	return errs
+}
+
+// rest returns how long a step that was taken gets to show its effect before it is taken again.
+func (d *Driver) rest(step Step, err error) time.Duration {
+	switch step.(type) {
+	case Evict: // a pass is also how a drain is watched, and costs nothing while pods are stopping
+		return 0
+	case Mark:
+		return repeatAfter
+	}
+	if err != nil {
+		return repeatAfter
+	}
+	// The cloud has agreed, and its listings trail by seconds. Asking again would only use up its rate limits.
+	return d.Record.Goal.Pace.Grace / 4
 }
 
 // quoteConsole saves the evidence against an instance before anything terminates it.

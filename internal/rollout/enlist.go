@@ -36,7 +36,7 @@ func (r *round) enlist(g Group) bool {
 		Group: g.Name, Volume: candidate.Volume, Role: control.Learner, KubeletFrom: g.From,
 	}
 	r.Orders.Members = append(r.Orders.Members, m)
-	if l := r.launch(candidate.ID); l != nil {
+	if l := r.launch(candidate); l != nil {
 		r.letJoin(l)
 	}
 	r.logAct(Joined, candidate.Group, "%s joins etcd as learner %s", candidate.ID, m.Name)
@@ -65,9 +65,9 @@ func (r *round) healing(g Group) (replacement string, healing bool) {
 
 // candidate returns an instance that is ready to take a seat: a staged one, or one that was held.
 // If none is ready or on its way, it launches one.
-func (r *round) candidate(g Group) (fleet.Instance, bool) {
-	for _, i := range r.byGroup[g.Name] {
-		m, l := r.Orders.Member(i.Volume), r.launch(i.ID)
+func (r *round) candidate(g Group) (*machine, bool) {
+	for _, i := range r.group(g.Name).instances {
+		m, l := r.Orders.Member(i.Volume), r.launch(i)
 		staged := l != nil && !l.Dropped && l.Purpose == ForSeat && l.Phase != Booting && i.Volume == l.Volume && m == nil
 		held := m != nil && m.Role == control.Gone
 		if report, heard := r.report(i.ID); heard && (staged || held) && i.State == fleet.Running && r.fits(i, g) {
@@ -75,15 +75,16 @@ func (r *round) candidate(g Group) (fleet.Instance, bool) {
 			return i, staged || report.API.Seq == r.Orders.Seq || r.await(i.ID, "%s to give up member %s", i.ID, m.Name)
 		}
 	}
-	for _, l := range r.Launches {
+	for n := range r.Launches {
+		l := &r.Launches[n]
 		if l.Dropped || l.Purpose != ForSeat || l.Group != g.Name || r.Orders.Member(l.Volume) != nil {
 			continue
 		}
 		if l.Phase != Booting {
 			r.await(l.Instance, "%s to report", l.Instance)
 		}
-		return fleet.Instance{}, false
+		return nil, false
 	}
 	r.start(ForSeat, g.Name, r.target(g), g.Subnets[0], "")
-	return fleet.Instance{}, false
+	return nil, false
 }

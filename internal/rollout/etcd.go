@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/prusik-k8s/prusik/internal/control"
-	"github.com/prusik-k8s/prusik/internal/fleet"
 )
 
 // membership is what the leaders of the etcd clusters say, one view a cluster.
@@ -43,14 +42,14 @@ func (r *round) leaders() (views membership, led, current bool) {
 	return views, led, led && views.all(func(v control.EtcdView) bool { return v.Seq == r.Orders.Seq })
 }
 
-// holder returns the instance that has a member's volume, or the zero Instance.
-func (r *round) holder(m control.Member) fleet.Instance {
-	for _, i := range r.byGroup[m.Group] {
+// holder returns the instance that has a member's volume, or one that is not live.
+func (r *round) holder(m control.Member) *machine {
+	for _, i := range r.group(m.Group).instances {
 		if i.Volume == m.Volume {
 			return i
 		}
 	}
-	return fleet.Instance{}
+	return &r.nobody
 }
 
 // healthy reports whether a member answers in every etcd cluster.

@@ -13,7 +13,7 @@ func (r *round) fail(cause Cause) {
 		r.Blamed = append(r.Blamed, cause.Instance)
 	}
 	onlyWay := r.Undoing != nil || r.Stage == Finish || r.Committed && !r.Released
-	if l := r.launch(cause.Instance); l != nil {
+	if l := r.launch(r.listed(cause.Instance)); l != nil {
 		l.drop(r.now)
 		// After the commit, a control-plane group heals itself with the new revision.
 		onlyWay = onlyWay || r.Committed && l.Purpose != ForWorker

@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -205,6 +206,7 @@ func (j Journal) Resume(now time.Time) Journal {
 	}
 	j.Outcome, j.Pausing, j.Setbacks, j.Resumed = "", nil, 0, now
 	j.Wait, j.CleanSince = Wait{}, time.Time{}
+	j.Drains = maps.Clone(j.Drains)
 	for id := range j.Drains {
 		j.Drains[id] = Drain{Since: now}
 	}
@@ -258,6 +260,15 @@ type Record struct {
 	Orders control.Orders
 }
 
+// equal spares reflection the two parts that are large and new in every round.
+func (r Record) equal(other Record) bool {
+	if !slices.Equal(r.Launches, other.Launches) || !maps.Equal(r.Drains, other.Drains) {
+		return false
+	}
+	r.Launches, r.Drains = other.Launches, other.Drains
+	return reflect.DeepEqual(r, other)
+}
+
 // forward reports whether a group is on its way to the new revision.
 func (j *Journal) forward(g Group) bool { return j.Undoing == nil || g.ControlPlane && j.PastReturn() }
 
@@ -303,9 +314,9 @@ func (l *Launch) drop(now time.Time) {
 	}
 }
 
+// clone returns a journal that a round may change. Drains is shared, since a round replaces it whole.
 func (j Journal) clone() Journal {
 	j.Launches = slices.Clone(j.Launches)
-	j.Drains = maps.Clone(j.Drains)
 	// These are only appended to, and a clipped slice is copied by the first append.
 	j.Touched, j.Blamed = slices.Clip(j.Touched), slices.Clip(j.Blamed)
 	j.Doomed, j.Events = slices.Clip(j.Doomed), slices.Clip(j.Events)

@@ -12,7 +12,7 @@ import (
 
 // start writes down a launch. A seat's instance gets a new volume.
 func (r *round) start(purpose Purpose, group, revision, subnet, volume string) *Launch {
-	token := fmt.Sprintf("%s-%d", r.ID, len(r.Launches)+1)
+	token := r.token(len(r.Launches))
 	l := Launch{Purpose: purpose, Phase: Booting, Since: r.now}
 	l.Launch = fleet.Launch{Token: token, Group: group, Revision: revision, Subnet: subnet, Volume: volume}
 	if purpose == ForSeat {
@@ -23,14 +23,13 @@ func (r *round) start(purpose Purpose, group, revision, subnet, volume string) *
 }
 
 // count counts the launches that are still of use and that match.
-func (r *round) count(match func(Launch) bool) int {
-	n := 0
-	for _, l := range r.Launches {
-		if !l.Dropped && match(l) {
-			n++
+func (r *round) count(match func(*Launch) bool) (count int) {
+	for n := range r.Launches {
+		if l := &r.Launches[n]; !l.Dropped && match(l) {
+			count++
 		}
 	}
-	return n
+	return count
 }
 
 func (r *round) letJoin(l *Launch) {
@@ -46,7 +45,7 @@ func (r *round) watchLaunches() {
 		if l.Dropped {
 			continue
 		}
-		if fault := r.judge(l); fault != "" {
+		if fault := r.judge(l, r.made[n]); fault != "" {
 			l.drop(r.now)
 			name := cmp.Or(l.Instance, "the new instance")
 			r.fail(Cause{Message: fmt.Sprintf("%s of group %s %s", name, l.Group, fault), Instance: l.Instance})
@@ -55,7 +54,7 @@ func (r *round) watchLaunches() {
 }
 
 // judge brings a launch up to date, and returns what is wrong with it for good.
-func (r *round) judge(l *Launch) string {
+func (r *round) judge(l *Launch, i *machine) string {
 	if l.Instance == "" {
 		refusal := r.seen.LaunchErrors[l.Token]
 		if r.ailing(l, refusal != "") || r.late(l) {
@@ -63,9 +62,8 @@ func (r *round) judge(l *Launch) string {
 		}
 		return ""
 	}
-	i, live := r.instances[l.Instance]
-	if !live {
-		return r.judgeLoss(l)
+	if !i.spared() {
+		return r.judgeLoss(l, i)
 	}
 	report := r.seen.Reports[i.ID]
 	switch {
@@ -74,25 +72,23 @@ func (r *round) judge(l *Launch) string {
 	case report.Failure != "":
 		return "failed: " + report.Failure
 	case l.Phase == Booting:
-		return r.judgeBoot(l, i)
+		return r.judgeBoot(l, i, &report)
 	case l.Phase != Tested && (l.Purpose == ForWorker || l.Purpose == ForScout):
 		return r.judgeNode(l, i)
 	}
 	return ""
 }
 
-func (r *round) judgeLoss(l *Launch) string {
-	reclaimed := slices.ContainsFunc(r.seen.Instances, func(i fleet.Instance) bool { return i.ID == l.Instance && i.Reclaimed })
+func (r *round) judgeLoss(l *Launch, i *machine) string {
 	// The death of a worker that has passed its checks and entered its group looks just like a scale-in.
-	if !reclaimed && !l.Admitted && !slices.Contains(r.Doomed, l.Instance) {
+	if !i.Reclaimed && !l.Admitted && !slices.Contains(r.Doomed, l.Instance) {
 		return "has died"
 	}
 	l.drop(r.now)
 	return ""
 }
 
-func (r *round) judgeBoot(l *Launch, i fleet.Instance) string {
-	report := r.seen.Reports[i.ID]
+func (r *round) judgeBoot(l *Launch, i *machine, report *Report) string {
 	if l.Purpose == ForRevival {
 		m := r.Orders.Member(l.Volume)
 		if i.Volume == l.Volume {
@@ -105,7 +101,7 @@ func (r *round) judgeBoot(l *Launch, i fleet.Instance) string {
 		}
 	} else if report.Tested {
 		l.Phase, l.SickSince = Tested, time.Time{}
-		r.logAct(Booted, i.Group, "%s of %s has passed its self-test", i.ID, i.Group)
+		r.logOf(i, Booted, "%s of %s has passed its self-test")
 		return ""
 	}
 	if r.late(l) {
@@ -115,7 +111,7 @@ func (r *round) judgeBoot(l *Launch, i fleet.Instance) string {
 }
 
 // judgeNode asks for positive evidence from a worker, and keeps asking.
-func (r *round) judgeNode(l *Launch, i fleet.Instance) string {
+func (r *round) judgeNode(l *Launch, i *machine) string {
 	if r.apiAway() {
 		// With the API away every worker looks ill, and none is to blame.
 		l.HealthySince, l.SickSince = time.Time{}, time.Time{}
@@ -124,13 +120,13 @@ func (r *round) judgeNode(l *Launch, i fleet.Instance) string {
 		}
 		return ""
 	}
-	if failure := r.seen.Nodes[i.ID].TrafficError; failure != "" && r.probed(*l) {
+	if failure := i.node.TrafficError; failure != "" && r.probed(l) {
 		return "does not pass traffic: " + failure
 	}
-	ailment := r.ailment(*l, i)
+	ailment := r.ailment(l, i)
 	if ailment == "" {
 		if !l.Worked {
-			r.logAct(Joined, i.Group, "%s of %s has joined", i.ID, i.Group)
+			r.logOf(i, Joined, "%s of %s has joined")
 		}
 		if l.HealthySince.IsZero() {
 			l.HealthySince = r.now
@@ -149,7 +145,7 @@ func (r *round) judgeNode(l *Launch, i fleet.Instance) string {
 }
 
 // ailment says why a worker does not count as healthy now.
-func (r *round) ailment(l Launch, i fleet.Instance) string {
+func (r *round) ailment(l *Launch, i *machine) string {
 	if !i.InGroup { // once in its group, an agent stops reporting at short intervals
 		report, heard := r.report(i.ID)
 		switch {
@@ -159,18 +155,18 @@ func (r *round) ailment(l Launch, i fleet.Instance) string {
 			return cmp.Or(report.Problem(), "it has no Node yet")
 		}
 	}
-	switch node := r.seen.Nodes[i.ID]; {
+	switch {
 	case r.Goal.CloudOnly:
-	case !node.Ready:
+	case !i.node.Ready:
 		return "its Node is not ready"
-	case r.probed(l) && !node.Traffic:
+	case r.probed(l) && !i.node.Traffic:
 		return "its probe pod has not passed traffic"
 	}
 	return ""
 }
 
 // probed reports whether an instance is to pass test traffic now.
-func (r *round) probed(l Launch) bool {
+func (r *round) probed(l *Launch) bool {
 	return !l.Dropped && l.Phase == Joining && !r.Baseline.NoDNS && r.Pausing == nil &&
 		(l.Purpose == ForScout || l.Canary && r.Stage == Canary)
 }

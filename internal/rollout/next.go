@@ -6,7 +6,6 @@
 package rollout
 
 import (
-	"fmt"
 	"reflect"
 	"slices"
 	"time"
@@ -40,6 +39,7 @@ func Next(record Record, seen Observed, now time.Time) Decision {
 		r.advance()
 	}
 	r.deriveSteps()
+	r.logCounts()
 	if !r.timed {
 		r.Wait = Wait{}
 	}
@@ -55,12 +55,13 @@ type round struct {
 	seen Observed
 	now  time.Time
 
-	// instances holds the live ones that are not doomed; byGroup has them in the cloud's order.
-	instances map[string]fleet.Instance
-	byGroup   map[string][]fleet.Instance
-	// launchOf gives an instance's index in Launches.
-	launchOf map[string]int
-	forced   map[string]bool
+	// live has the instances that exist, doomed or not, in the cloud's order.
+	live []*machine
+	byID map[string]*machine
+	// made has the instance of each launch that the round began with. nobody stands for any that is not listed.
+	made   []*machine
+	nobody machine
+	groups map[string]*group
 
 	steps    []Step
 	waiting  string
@@ -68,51 +69,26 @@ type round struct {
 	failed   bool
 	blocked  bool
 	draining map[string]Drain
-	avoided  map[string]bool
+	// counted holds how many workers each act has befallen, in a roll too large to name them.
+	counted []counted
 }
 
 func newRound(record Record, seen Observed, now time.Time) *round {
 	r := &round{
 		Record: Record{Journal: record.clone(), Orders: record.Orders.Clone()},
 		seen:   seen, now: now,
-		instances: make(map[string]fleet.Instance, len(seen.Instances)),
-		byGroup:   map[string][]fleet.Instance{},
-		launchOf:  make(map[string]int, len(record.Launches)),
-		forced:    setOf(record.Goal.Forced),
-		avoided:   map[string]bool{},
+		nobody: machine{Instance: &fleet.Instance{}, launch: -1},
 	}
-	byToken := make(map[string]int, len(r.Launches))
-	for n, l := range r.Launches {
-		byToken[l.Token] = n
-	}
-	doomed := setOf(r.Doomed)
-	for _, i := range seen.Instances {
-		if n, ours := byToken[i.Token]; ours {
-			r.Launches[n].Instance = i.ID
-			r.launchOf[i.ID] = n
-		}
-		if i.Live() && !doomed[i.ID] {
-			r.instances[i.ID] = i
-			r.byGroup[i.Group] = append(r.byGroup[i.Group], i)
-		}
-	}
+	r.index()
 	return r
 }
 
-// launch returns the launch that made an instance, or nil. The pointer is good until the next launch is added.
-func (r *round) launch(instance string) *Launch {
-	if n, ours := r.launchOf[instance]; ours {
-		return &r.Launches[n]
-	}
-	return nil
-}
-
 // fits reports whether an instance is what its group is to end with.
-func (r *round) fits(i fleet.Instance, g Group) bool {
+func (r *round) fits(i *machine, g Group) bool {
 	if slices.Contains(r.Blamed, i.ID) {
 		return false
 	}
-	if r.forced[i.ID] { // an undo leaves it as the roll found it, whatever its revision
+	if i.forced { // an undo leaves it as the roll found it, whatever its revision
 		return !r.forward(g)
 	}
 	return i.Revision == r.target(g)
@@ -121,7 +97,7 @@ func (r *round) fits(i fleet.Instance, g Group) bool {
 // report returns an instance's report, unless the instance has gone or fallen silent.
 func (r *round) report(instance string) (control.Report, bool) {
 	report, ok := r.seen.Reports[instance]
-	if _, live := r.instances[instance]; !ok || !live || r.now.Sub(report.Heard) > r.Goal.Pace.Grace {
+	if !ok || !r.instance(instance).Live() || r.now.Sub(report.Heard) > r.Goal.Pace.Grace {
 		return control.Report{}, false
 	}
 	return report.Report, true
@@ -137,17 +113,3 @@ func (r *round) apiUp() bool {
 func (r *round) apiAway() bool { return !r.Goal.CloudOnly && !r.apiUp() }
 
 func (r *round) take(step Step) { r.steps = append(r.steps, step) }
-
-func (r *round) logf(format string, args ...any) { r.log(r.now, fmt.Sprintf(format, args...)) }
-
-func (r *round) logAct(act Act, group, format string, args ...any) {
-	r.Events = append(r.Events, Event{At: r.now, Stage: r.Stage, Text: fmt.Sprintf(format, args...), Act: act, Group: group})
-}
-
-func setOf(items []string) map[string]bool {
-	set := make(map[string]bool, len(items))
-	for _, item := range items {
-		set[item] = true
-	}
-	return set
-}

@@ -44,7 +44,7 @@ func (r *round) windDown() bool {
 	}
 	for n := range r.Launches {
 		l := &r.Launches[n]
-		if r.Pausing.Shed && (l.Purpose == ForWorker || l.Purpose == ForScout) && !r.instances[l.Instance].InGroup {
+		if r.Pausing.Shed && (l.Purpose == ForWorker || l.Purpose == ForScout) && !r.instance(l.Instance).InGroup {
 			l.drop(r.now)
 		}
 	}

@@ -27,7 +27,7 @@ func (r *round) prove() bool {
 	if r.apiAway() {
 		return r.await("", "the Kubernetes API")
 	}
-	if !r.soaked(func(l Launch) bool { return l.Purpose == ForScout }, "scout") {
+	if !r.soaked(func(l *Launch) bool { return l.Purpose == ForScout }, "scout") {
 		return false
 	}
 	r.logf("the new control plane is proven")
@@ -45,7 +45,7 @@ func (r *round) dropScouts() {
 
 func (r *round) launchScouts() {
 	for _, s := range r.Goal.Scouts {
-		if r.count(func(l Launch) bool { return l.Purpose == ForScout && l.Group == s.Group }) == 0 {
+		if r.count(func(l *Launch) bool { return l.Purpose == ForScout && l.Group == s.Group }) == 0 {
 			r.start(ForScout, s.Group, s.Revision, s.Subnet, "")
 		}
 	}
@@ -58,7 +58,7 @@ func (r *round) proveCanaries() bool {
 		return true
 	}
 	for _, g := range groups {
-		r.supply(g, g.Surge)
+		r.supply(g, r.outdated(g), g.Surge)
 	}
 	for n := range r.Launches {
 		if l := &r.Launches[n]; !l.Dropped && l.Purpose == ForWorker {
@@ -68,7 +68,7 @@ func (r *round) proveCanaries() bool {
 	if r.apiAway() {
 		return r.awaitAPI()
 	}
-	if !r.soaked(func(l Launch) bool { return l.Canary }, "canary") {
+	if !r.soaked(func(l *Launch) bool { return l.Canary }, "canary") {
 		return false
 	}
 	r.logf("the canaries are proven")
@@ -76,13 +76,14 @@ func (r *round) proveCanaries() bool {
 }
 
 // soaked reports whether the chosen instances and every probe have been healthy together for the soak.
-func (r *round) soaked(chosen func(Launch) bool, what string) bool {
+func (r *round) soaked(chosen func(*Launch) bool, what string) bool {
 	if r.CleanSince.IsZero() {
 		r.CleanSince = r.now
 	}
 	since := r.CleanSince
 	heard := r.now
-	for _, l := range r.Launches {
+	for n := range r.Launches {
+		l := &r.Launches[n]
 		if l.Dropped || !chosen(l) {
 			continue
 		}

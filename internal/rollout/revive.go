@@ -30,7 +30,7 @@ func (r *round) reviveMember(g Group, m control.Member) {
 		}
 		return
 	}
-	if r.count(func(l Launch) bool { return l.Purpose == ForRevival && l.Volume == m.Volume }) > 0 {
+	if r.count(func(l *Launch) bool { return l.Purpose == ForRevival && l.Volume == m.Volume }) > 0 {
 		return
 	}
 	revision := r.pin(g)
@@ -44,7 +44,7 @@ func (r *round) reviveMember(g Group, m control.Member) {
 
 // beyondHope reports whether a voter's instance is known not to run it. Silence alone shows nothing:
 // the instance may have lost only the state store, and be all that keeps the cluster up.
-func (r *round) beyondHope(holder fleet.Instance) bool {
+func (r *round) beyondHope(holder *machine) bool {
 	if holder.State == fleet.Impaired {
 		return true
 	}

@@ -122,13 +122,13 @@ func (r *round) orphaned(group string, roles ...control.Role) bool {
 }
 
 // occupant returns the instance that a seat's group counts as its own.
-func (r *round) occupant(g Group) (fleet.Instance, bool) {
-	for _, i := range r.byGroup[g.Name] {
+func (r *round) occupant(g Group) (*machine, bool) {
+	for _, i := range r.group(g.Name).instances {
 		if i.InGroup {
 			return i, true
 		}
 	}
-	return fleet.Instance{}, false
+	return &r.nobody, false
 }
 
 func (r *round) touch(g Group) {

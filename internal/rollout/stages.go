@@ -50,7 +50,7 @@ func (r *round) snapshot() bool {
 		return m.Role == control.Gone && !slices.Contains(r.seen.Volumes, m.Volume)
 	})
 	r.Orders.Snapshot = r.ID
-	for _, i := range r.seen.Instances {
+	for _, i := range r.live {
 		result := r.seen.Reports[i.ID].Snapshot
 		if result.ID != r.ID {
 			continue
@@ -74,9 +74,9 @@ func (r *round) stage() bool {
 	}
 	r.launchScouts()
 	for _, g := range r.Goal.groups(false) {
-		r.supply(g, g.Surge)
+		r.supply(g, r.outdated(g), g.Surge)
 	}
-	if booting := r.count(func(l Launch) bool { return l.Phase == Booting }); booting > 0 {
+	if booting := r.count(func(l *Launch) bool { return l.Phase == Booting }); booting > 0 {
 		return r.note("%d staged instances to boot and test themselves", booting)
 	}
 	return true
@@ -131,7 +131,7 @@ func (r *round) restore() {
 // finish removes everything that was only there for the roll.
 func (r *round) finish(seated bool) {
 	for n := range r.Launches {
-		if l := &r.Launches[n]; r.instances[l.Instance].InGroup {
+		if l := &r.Launches[n]; r.instance(l.Instance).InGroup {
 			l.Phase = Accepted
 		} else if seated {
 			l.drop(r.now)

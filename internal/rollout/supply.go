@@ -1,32 +1,29 @@
 package rollout
 
 import (
-	"cmp"
 	"slices"
 	"time"
-
-	"github.com/prusik-k8s/prusik/internal/fleet"
 )
 
 // supply keeps up to room replacements coming, each paired with an outdated instance.
 // It returns their indexes in Launches, and the outdated instances that have none yet.
-func (r *round) supply(g Group, room int) (fresh []int, unpaired []fleet.Instance) {
-	unpaired = r.inOrderOfReplacement(r.outdated(g))
+func (r *round) supply(g Group, outdated []*machine, room int) (fresh []int, unpaired []*machine) {
 	var widowed []int
-	for n, l := range r.Launches {
-		if l.Dropped || l.Purpose != ForWorker || l.Group != g.Name || r.instances[l.Instance].InGroup {
-			continue
-		}
-		if at := slices.IndexFunc(unpaired, func(i fleet.Instance) bool { return i.ID == l.Replaces }); at >= 0 {
-			fresh, unpaired = append(fresh, n), slices.Delete(unpaired, at, at+1)
-		} else {
+	for _, n := range r.group(g.Name).newcomers {
+		l := &r.Launches[n]
+		switch old := r.instance(l.Replaces); {
+		case l.Dropped:
+		case old.InGroup && !old.paired && !r.fits(old, g):
+			fresh, old.paired = append(fresh, n), true
+		default:
 			widowed = append(widowed, n)
 		}
 	}
+	unpaired = slices.DeleteFunc(inOrderOfReplacement(outdated), func(i *machine) bool { return i.paired })
 	proving := r.Stage == Staging || r.Stage == Canary
 	for _, n := range widowed { // the autoscaler or the spot market took the old one first
 		l := &r.Launches[n]
-		at := slices.IndexFunc(unpaired, func(i fleet.Instance) bool { return subnetFor(g, i) == l.Subnet })
+		at := slices.IndexFunc(unpaired, func(i *machine) bool { return subnetFor(g, i) == l.Subnet })
 		switch {
 		case at >= 0:
 			l.Replaces = unpaired[at].ID
@@ -60,8 +57,8 @@ func (r *round) supply(g Group, room int) (fresh []int, unpaired []fleet.Instanc
 // departing counts the instances that are on their way out but still count against a user's maxSurge.
 func (r *round) departing(g Group) int {
 	n := 0
-	for _, i := range r.byGroup[g.Name] {
-		if l := r.launch(i.ID); !g.Overlap && !i.InGroup && (l == nil || l.Dropped) {
+	for _, i := range r.group(g.Name).instances {
+		if l := r.launch(i); !g.Overlap && !i.InGroup && (l == nil || l.Dropped) {
 			n++
 		}
 	}
@@ -69,20 +66,32 @@ func (r *round) departing(g Group) int {
 }
 
 // inOrderOfReplacement puts broken instances first, and spreads each wave over the zones.
-func (r *round) inOrderOfReplacement(instances []fleet.Instance) []fleet.Instance {
-	rank, seen := make(map[string]int, len(instances)), map[string]int{}
+func inOrderOfReplacement(instances []*machine) []*machine {
+	ordered := make([]*machine, 0, len(instances))
+	var zones [][]*machine
 	for _, i := range instances {
-		if !r.dead(i) {
-			seen[i.Subnet]++
-			rank[i.ID] = seen[i.Subnet]
+		zone := slices.IndexFunc(zones, func(zone []*machine) bool { return zone[0].Subnet == i.Subnet })
+		switch {
+		case i.dead():
+			ordered = append(ordered, i)
+		case zone < 0:
+			zones = append(zones, append(make([]*machine, 0, len(instances)), i))
+		default:
+			zones[zone] = append(zones[zone], i)
 		}
 	}
-	slices.SortStableFunc(instances, func(a, b fleet.Instance) int { return cmp.Compare(rank[a.ID], rank[b.ID]) })
-	return instances
+	for turn := 0; len(ordered) < len(instances); turn++ {
+		for _, zone := range zones {
+			if turn < len(zone) {
+				ordered = append(ordered, zone[turn])
+			}
+		}
+	}
+	return ordered
 }
 
 // subnetFor keeps a replacement in the zone of the instance that it replaces, where its pods' volumes are.
-func subnetFor(g Group, old fleet.Instance) string {
+func subnetFor(g Group, old *machine) string {
 	if slices.Contains(g.Subnets, old.Subnet) {
 		return old.Subnet
 	}

@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"github.com/prusik-k8s/prusik/internal/control"
-	"github.com/prusik-k8s/prusik/internal/fleet"
 )
 
 // settle takes the next step towards a seat with one member, on an instance that fits, serving and in its group.
@@ -24,7 +23,7 @@ func (r *round) settle(g Group) bool {
 	return r.promote(keeper, holder, views) && r.serve(g, keeper, holder) && r.admit(g, holder) && r.dismissOthers(g, keeper)
 }
 
-func (r *round) promote(m *control.Member, holder fleet.Instance, views membership) bool {
+func (r *round) promote(m *control.Member, holder *machine, views membership) bool {
 	if m.Role == control.Learner {
 		if !views.learns(*m) && !r.keepsQuorum(1, "") {
 			return r.dismiss(m) // a voter has failed since the order was given, and must be seen to first
@@ -41,7 +40,7 @@ func (r *round) promote(m *control.Member, holder fleet.Instance, views membersh
 	return true
 }
 
-func (r *round) serve(g Group, m *control.Member, holder fleet.Instance) bool {
+func (r *round) serve(g Group, m *control.Member, holder *machine) bool {
 	if !m.Serve {
 		// Without emulation, the first new API server may write what the old one cannot read.
 		if r.Goal.ChangesMinor() && !r.Goal.Emulates() && r.forward(g) {
@@ -62,11 +61,11 @@ func (r *round) serve(g Group, m *control.Member, holder fleet.Instance) bool {
 	return true
 }
 
-func (r *round) admit(g Group, holder fleet.Instance) bool {
+func (r *round) admit(g Group, holder *machine) bool {
 	if holder.InGroup {
 		return true
 	}
-	if l := r.launch(holder.ID); l != nil && l.Purpose == ForRevival {
+	if l := r.launch(holder); l != nil && l.Purpose == ForRevival {
 		l.Phase = Accepted // it served before it was listed as joining, so its Node may have no taint
 	}
 	old, _ := r.occupant(g)

@@ -4,13 +4,11 @@ import (
 	"slices"
 
 	"github.com/prusik-k8s/prusik/internal/control"
-	"github.com/prusik-k8s/prusik/internal/fleet"
 )
 
-func (r *round) doom(i fleet.Instance, why string) {
-	r.Doomed = append(r.Doomed, i.ID)
-	delete(r.instances, i.ID)
-	r.logAct(Terminating, i.Group, "terminating %s of %s: %s", i.ID, i.Group, why)
+func (r *round) doom(i *machine, why string) {
+	r.Doomed, i.doomed = append(r.Doomed, i.ID), true
+	r.logOf(i, Terminating, "terminating %s of %s: "+why)
 }
 
 // sweep retires the instances outside their groups that have no purpose left, and reports whether all have gone.
@@ -19,11 +17,8 @@ func (r *round) sweep() bool {
 		return false // the journal must first take the console of the instance at fault
 	}
 	swept := true
-	for _, i := range r.seen.Instances {
-		if !i.Live() {
-			continue
-		}
-		if _, spared := r.instances[i.ID]; !spared {
+	for _, i := range r.live {
+		if i.doomed {
 			swept = r.awaitTidy("%s to terminate", i.ID)
 			continue
 		}
@@ -31,7 +26,7 @@ func (r *round) sweep() bool {
 			continue
 		}
 		swept = false
-		switch l := r.launch(i.ID); {
+		switch l := r.launch(i); {
 		case l != nil && l.Admitted && r.now.Sub(l.Since) <= r.Goal.Pace.Grace:
 			r.note("an admission that may yet show")
 		case !r.drain(i):
@@ -41,8 +36,8 @@ func (r *round) sweep() bool {
 			r.doom(i, "it is no longer needed")
 		}
 	}
-	for _, l := range r.Launches {
-		if l.Dropped && l.Instance == "" && r.now.Sub(l.Since) <= r.Goal.Pace.Grace {
+	for n := range r.Launches {
+		if l := &r.Launches[n]; l.Dropped && l.Instance == "" && r.now.Sub(l.Since) <= r.Goal.Pace.Grace {
 			swept = r.note("a launch that may yet appear")
 		}
 	}
@@ -50,11 +45,11 @@ func (r *round) sweep() bool {
 }
 
 // needed reports whether an instance outside its group is staged, held or part of etcd.
-func (r *round) needed(i fleet.Instance) bool {
+func (r *round) needed(i *machine) bool {
 	if m := r.Orders.Member(i.Volume); m != nil && m.Role != control.Gone {
 		return true
 	}
-	l := r.launch(i.ID)
+	l := r.launch(i)
 	if i.ControlPlane && i.Volume == "" && (l == nil || l.Purpose == ForRevival) && r.orphaned(i.Group, control.Voter, control.Leaving) {
 		return true // it may be taking the voter's volume at this very moment
 	}
@@ -70,7 +65,7 @@ func (r *round) sweepVolumes() bool {
 	for _, volume := range r.seen.Volumes {
 		m := r.Orders.Member(volume)
 		unused := m == nil && slices.ContainsFunc(r.Launches, func(l Launch) bool { return l.NewVolume && l.Volume == volume })
-		attached := len(r.seen.Live(func(i fleet.Instance) bool { return i.Volume == volume })) > 0
+		attached := slices.ContainsFunc(r.live, func(i *machine) bool { return i.Volume == volume })
 		if (unused || m != nil && m.Role == control.Gone) && !attached {
 			r.take(DeleteVolume{Volume: volume})
 			swept = r.awaitTidy("volume %s to be deleted", volume)
@@ -86,8 +81,7 @@ func (r *round) nodesAreClean() bool {
 		return r.Goal.CloudOnly || r.Undoing != nil && !r.Marked || r.awaitAPI()
 	}
 	for id, node := range r.seen.Nodes {
-		_, live := r.instances[id]
-		if node.Unproven || !live && slices.Contains(r.Doomed, id) {
+		if node.Unproven || !r.instance(id).Live() && slices.Contains(r.Doomed, id) {
 			return r.awaitTidy("the roll's nodes and taints to be removed")
 		}
 	}
@@ -95,10 +89,5 @@ func (r *round) nodesAreClean() bool {
 }
 
 func (r *round) unmarked() bool {
-	for id, node := range r.seen.Nodes {
-		if _, live := r.instances[id]; live && node.Marks != (Marks{}) {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(r.live, func(i *machine) bool { return !i.doomed && i.node.Marks != Marks{} })
 }

@@ -25,8 +25,8 @@ func (j Journal) Tallies(f fleet.Fleet) []Tally {
 	for n, g := range j.Goal.Groups {
 		listed, _ := f.Group(g.Name)
 		t, members := Tally{Name: g.Name}, 0
-		for _, i := range r.byGroup[g.Name] {
-			switch l := r.launch(i.ID); {
+		for _, i := range r.group(g.Name).instances {
+			switch l := r.launch(i); {
 			case i.InGroup:
 				members++
 			case l == nil || l.Dropped || l.Purpose == ForScout:

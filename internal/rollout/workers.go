@@ -1,10 +1,6 @@
 package rollout
 
-import (
-	"slices"
-
-	"github.com/prusik-k8s/prusik/internal/fleet"
-)
+import "slices"
 
 // replaceWorkers rolls all worker groups at once, in waves.
 func (r *round) replaceWorkers() bool {
@@ -23,9 +19,9 @@ func (r *round) replaceGroup(g Group) bool {
 	if (len(outdated) > 0 || r.short(g) > 0) && r.apiAway() {
 		return r.awaitAPI()
 	}
-	fresh, unpaired := r.supply(g, g.room())
+	fresh, unpaired := r.supply(g, outdated, g.room())
 	for _, i := range outdated {
-		r.avoided[i.ID] = true
+		i.avoided = true
 	}
 	r.swapPairs(g, fresh)
 	r.spendUnavailable(g, outdated, unpaired)
@@ -39,19 +35,13 @@ func (r *round) replaceGroup(g Group) bool {
 }
 
 // outdated returns the members of a group that are to be replaced.
-func (r *round) outdated(g Group) []fleet.Instance {
-	var outdated []fleet.Instance
-	for _, i := range r.byGroup[g.Name] {
-		if i.InGroup && !r.fits(i, g) {
-			outdated = append(outdated, i)
-		}
-	}
-	return outdated
+func (r *round) outdated(g Group) []*machine {
+	return slices.DeleteFunc(slices.Clone(r.group(g.Name).instances), func(i *machine) bool { return !i.InGroup || r.fits(i, g) })
 }
 
 // swapPairs drains, a wave at a time, the old instances whose replacements are healthy, and swaps the two.
 func (r *round) swapPairs(g Group, fresh []int) {
-	var ready []*Launch
+	var begun, ready []*Launch
 	for _, n := range fresh {
 		l := &r.Launches[n]
 		r.letJoin(l)
@@ -59,16 +49,17 @@ func (r *round) swapPairs(g Group, fresh []int) {
 			continue
 		}
 		l.Phase = Accepted
-		if r.seen.Nodes[l.Instance].Unproven && !r.Goal.CloudOnly {
+		if r.made[n].node.Unproven && !r.Goal.CloudOnly {
 			r.await(l.Instance, "node %s to be opened to workloads", l.Instance)
 		} else if r.drainBegun(l.Replaces) {
-			ready = slices.Insert(ready, 0, l)
+			begun = append(begun, l)
 		} else {
 			ready = append(ready, l)
 		}
 	}
+	ready = append(begun, ready...)
 	for _, l := range ready[:min(len(ready), max(g.Surge, 1))] {
-		if r.drain(r.instances[l.Replaces]) {
+		if r.drain(r.instance(l.Replaces)) {
 			l.Admitted = true
 			r.take(Admit{New: l.Instance, Old: l.Replaces})
 			r.await("", "%s to enter group %s", l.Instance, g.Name)

@@ -18,7 +18,7 @@ type agent struct {
 	cutUntil, unheardUntil time.Duration
 
 	// orders is the agent's own copy, and member what that says of its volume.
-	orders *control.Orders
+	orders *orders
 	member *control.Member
 	tested bool
 	// kubelet is the minor of the one that runs, or 0.
@@ -37,7 +37,7 @@ type agent struct {
 // works reports whether an instance does what it is there for.
 func (i *instance) works() bool { return i.up && !i.cut && !i.sick }
 
-func (i *instance) mayJoin() bool { return i.InGroup || slices.Contains(i.orders.Joining, i.ID) }
+func (i *instance) mayJoin() bool { return i.InGroup || i.orders.joining[i.ID] }
 
 func (w *world) runAgent(i *instance) {
 	if cut := w.before(i.cutUntil); cut != i.cut {

@@ -2,8 +2,8 @@ package sim
 
 import (
 	"errors"
+	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/prusik-k8s/prusik/internal/fleet"
@@ -17,6 +17,8 @@ type cloud struct {
 	instances, live []*instance
 	byID            map[string]*instance
 	volumes         []*volume
+	// tokens are those that have launched an instance.
+	tokens map[string]bool
 
 	// listing is what the cloud tells, which trails what is so.
 	listing            fleet.Fleet
@@ -40,8 +42,10 @@ type group struct {
 	controlPlane, balanced bool
 	settings               Workers
 	from, to               *image
-	members                int
-	relaunch               timer
+	// instances holds all that the group has ever had, inside or outside it, and members counts those inside now.
+	instances []*instance
+	members   int
+	relaunch  timer
 	// vacated counts the working members that the roll has terminated and that have no successor yet.
 	vacated int
 }
@@ -121,11 +125,16 @@ func (w *world) listInstances() {
 }
 
 func (w *world) launch(g *group, from *image, subnet string, inGroup bool) *instance {
+	digits := 1
+	if w.LongNames {
+		digits = 17
+	}
 	i := &instance{group: g, image: from, Instance: fleet.Instance{
-		ID: "i-" + strconv.Itoa(len(w.instances)+1), Group: g.Name, ControlPlane: g.controlPlane,
+		ID: fmt.Sprintf("i-%0*d", digits, len(w.instances)+1), Group: g.Name, ControlPlane: g.controlPlane,
 		Revision: from.name, Subnet: subnet, State: fleet.Running, Launched: w.time(),
 	}}
 	w.instances, w.live, w.byID[i.ID] = append(w.instances, i), append(w.live, i), i
+	g.instances = append(g.instances, i)
 	w.setInGroup(i, inGroup)
 	extra := len(w.live)
 	for _, g := range w.groups {
@@ -172,7 +181,7 @@ func (w *world) end(i *instance) {
 }
 
 func (w *world) start(l fleet.Launch) error {
-	if slices.ContainsFunc(w.instances, func(i *instance) bool { return i.Token == l.Token }) {
+	if w.tokens[l.Token] {
 		return nil
 	}
 	if l.NewVolume && w.volume(l.Volume) == nil {
@@ -182,7 +191,7 @@ func (w *world) start(l fleet.Launch) error {
 		return errors.New("no such machine type in this zone")
 	}
 	i := w.launch(w.group(l.Group), w.images[l.Revision], l.Subnet, false)
-	i.Token, i.wants = l.Token, l.Volume
+	i.Token, i.wants, w.tokens[l.Token] = l.Token, l.Volume, true
 	w.logf("cloud: %s is launched from %s %s", i.ID, i.Revision, l.Volume)
 	return nil
 }

@@ -38,7 +38,7 @@ func (w *world) checkEnding() {
 		w.violate(broken, "the add-ons are %s and the kubelet ceiling is 1.%d", w.addons, orders.KubeletCeiling)
 	}
 	if orders.Emulate != 0 || len(orders.Joining) > 0 || orders.Snapshot != "" || orders.Watched {
-		w.violate(broken, "orders are left over: %+v", *orders)
+		w.violate(broken, "orders are left over: %+v", orders.Orders)
 	}
 }
 
@@ -50,9 +50,9 @@ func (w *world) checkGroup(broken Invariant, g *group, want *image) {
 	if finished && w.catchable(want) {
 		w.violate(JudgeRegressions, "the roll finished on %s, which has the defect: %s", want.name, want.defect)
 	}
-	for _, i := range w.live {
+	for _, i := range g.instances {
 		switch forced := slices.Contains(w.goal.Forced, i.ID); {
-		case i.group != g:
+		case !i.Live():
 		case !i.InGroup:
 			w.violate(broken, "%s is left outside its group", i.ID)
 		case forced && finished || !forced && i.image != want:

@@ -50,16 +50,32 @@ func (w *world) violate(v Invariant, format string, args ...any) {
 
 // checkState holds at every moment.
 func (w *world) checkState() {
-	w.keepHistory()
 	for _, g := range w.groups {
-		if g.Revision != g.from.name && !w.images[g.Revision].proven {
-			w.violate(OnlyProvenLaunches, "%s is pinned to %s, which has not been proven", g.Name, g.Revision)
-		}
+		w.checkPin(g)
 	}
 	w.checkVoters()
 	w.checkSkew()
 	if len(w.serving) == 0 && !w.seatHit {
 		w.violate(Promise, "no API server answers, and no fault explains it")
+	}
+}
+
+// checkAfter checks the one group whose state a step can have changed. The rest changes when the model next settles.
+func (w *world) checkAfter(step rollout.Step) {
+	switch step := step.(type) {
+	case rollout.Pin:
+		w.checkPin(w.group(step.Group))
+	case rollout.Admit:
+		w.checkPin(w.byID[step.New].group)
+	case rollout.Terminate:
+		w.checkPin(w.byID[step.Instance].group)
+	}
+}
+
+func (w *world) checkPin(g *group) {
+	w.keepHistory(g)
+	if g.Revision != g.from.name && !w.images[g.Revision].proven {
+		w.violate(OnlyProvenLaunches, "%s is pinned to %s, which has not been proven", g.Name, g.Revision)
 	}
 }
 
@@ -141,9 +157,9 @@ func (w *world) checkReplacement(i *instance, how string) {
 	}
 	g := i.group
 	missing := 1 + g.vacated
-	for _, other := range w.instances {
+	for _, other := range g.instances {
 		switch emptied := other.node != nil && other.node.emptied; {
-		case other.group != g || other == i:
+		case other == i:
 		case other.InGroup && emptied && other.works():
 			missing++
 		case !other.InGroup && other.passed && (other.Live() || w.now-other.ended <= w.goal.Pace.Grace) && !emptied:

@@ -9,7 +9,6 @@ import (
 )
 
 const (
-	podsPerNode = 2
 	// The node controller's grace period, and how much longer the operator waits before it gives a node up.
 	notReadyAfter = 50 * time.Second
 	deadAfter     = 30 * time.Second
@@ -47,7 +46,7 @@ func (w *world) startKubelet(i *instance, minor int) {
 	i.kubelet, w.changed = minor, true
 	if i.node == nil {
 		i.node = &node{tainted: i.orders.Seq}
-		i.node.Unproven = slices.Contains(i.orders.Joining, i.ID)
+		i.node.Unproven = i.orders.joining[i.ID]
 		w.nodes = append(w.nodes, i)
 	}
 	i.node.Version.Minor = minor
@@ -138,7 +137,7 @@ func (w *world) runNodeStatus(i *instance) {
 func (w *world) runPods(i *instance) {
 	n, runs := i.node, len(w.serving) > 0 && i.works()
 	if w.after(runs && n.Ready && !n.Unproven && !n.Marks.Cordoned && n.pods == 0, &n.schedule, w.Platform.Schedule) {
-		n.pods = podsPerNode
+		n.pods = w.Pods
 	}
 	if w.after(runs && n.leaving > 0, &n.stopping, w.Platform.Drain) {
 		n.leaving, w.news = 0, true
@@ -149,7 +148,7 @@ func (w *world) runPods(i *instance) {
 func (w *world) runTidying(i *instance) {
 	n := i.node
 	released := n.Unproven && slices.ContainsFunc(w.serving, func(s *instance) bool {
-		return s.orders.Seq > n.tainted && !slices.Contains(s.orders.Joining, i.ID)
+		return s.orders.Seq > n.tainted && !s.orders.joining[i.ID]
 	})
 	if !w.after(released || !i.Live() && len(w.serving) > 0, &n.tidy, w.Platform.Job) {
 		return

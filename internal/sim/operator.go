@@ -20,7 +20,21 @@ var (
 type store struct {
 	lease     uint64
 	record    rollout.Record
-	published *control.Orders
+	published *orders
+}
+
+// orders are those of the roll, with an index that thousands of agents can afford to ask.
+type orders struct {
+	control.Orders
+	joining map[string]bool
+}
+
+func newOrders(given control.Orders) *orders {
+	o := &orders{Orders: given, joining: make(map[string]bool, len(given.Joining))}
+	for _, id := range given.Joining {
+		o.joining[id] = true
+	}
+	return o
 }
 
 // operator is one process that drives the roll. It is the engine's rollout.World.
@@ -29,6 +43,8 @@ type operator struct {
 	epoch  uint64
 	began  time.Time
 	driver rollout.Driver
+	// tick is the driver's, unless it is being measured.
+	tick func(context.Context, time.Time) (rollout.Progress, error)
 
 	reports map[string]rollout.Report
 	probes  map[string]rollout.Probe
@@ -163,7 +179,7 @@ func (w *world) publish() {
 		if w.trace != nil {
 			w.logf("orders %d: %v emulate %d, ceiling %d, joining %v", orders.Seq, orders.Members, orders.Emulate, orders.KubeletCeiling, orders.Joining)
 		}
-		w.published, w.stirred = &orders, true
+		w.published, w.stirred = newOrders(orders), true
 	}
 }
 
@@ -233,7 +249,7 @@ func (o *operator) call(step rollout.Step) error {
 
 func (o *operator) apply(step rollout.Step) error {
 	w := o.w
-	defer w.checkState()
+	defer w.checkAfter(step)
 	w.stirred = true
 	switch step := step.(type) {
 	case rollout.Start:

@@ -15,6 +15,10 @@ type Scenario struct {
 	Change    Change
 	CloudOnly bool
 	Platform  Platform
+	// Pods is how many a node runs, if not two.
+	Pods int
+	// LongNames gives the roll and the instances IDs as long as real ones, for measuring. Traces are easier to read without.
+	LongNames bool
 
 	// Broken is what did not work before the roll.
 	Broken []Breakage

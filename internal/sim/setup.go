@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -22,8 +23,9 @@ const (
 // newWorld builds a running cluster, and the goal that the planner would make for it.
 func newWorld(s Scenario, trace io.Writer) *world {
 	w := &world{Scenario: s}
+	w.Pods = cmp.Or(s.Pods, 2)
 	w.clock = clock{now: start / 2, tick: s.Platform.Tick, rand: rand.New(rand.NewPCG(s.Seed, 2)), trace: trace}
-	w.images, w.byID = map[string]*image{}, map[string]*instance{}
+	w.images, w.byID, w.tokens = map[string]*image{}, map[string]*instance{}, map[string]bool{}
 	w.goal = rollout.Goal{CloudOnly: s.CloudOnly, Pace: s.Platform.Pace, Probes: []string{userProbe}}
 	w.goal.From, w.goal.To = s.Change.sides()
 	w.addons = w.goal.From.Addons
@@ -35,8 +37,7 @@ func newWorld(s Scenario, trace io.Writer) *world {
 	for n, workers := range s.Workers {
 		w.addWorkers(n, workers)
 	}
-	orders := w.record.Orders.Clone()
-	w.published = &orders
+	w.published = newOrders(w.record.Orders.Clone())
 	for _, i := range w.live {
 		w.establish(i)
 	}
@@ -112,7 +113,7 @@ func (w *world) addImage(name string, minor int) *image {
 // establish makes an instance one that has been working for a while.
 func (w *world) establish(i *instance) {
 	i.up, i.orders, i.kubelet, i.passed = true, w.published, i.image.minor, true
-	i.node = &node{Node: rollout.Node{Ready: true, Version: w.goal.From.Version}, pods: podsPerNode}
+	i.node = &node{Node: rollout.Node{Ready: true, Version: w.goal.From.Version}, pods: w.Pods}
 	w.nodes = append(w.nodes, i)
 	if i.ControlPlane {
 		i.member = i.orders.Member(i.Volume)

@@ -48,11 +48,13 @@ func (w *world) passTime() {
 	for _, i := range w.live {
 		w.heartbeat(i)
 	}
-	w.keepHistory()
+	for _, g := range w.groups {
+		w.keepHistory(g)
+	}
 }
 
-func (w *world) keepHistory() {
-	for _, i := range w.nodes {
+func (w *world) keepHistory(g *group) {
+	for _, i := range g.instances {
 		if i.node == nil {
 			continue
 		}
@@ -92,8 +94,8 @@ func (w *world) shortfall(g *group) int {
 		return 0
 	}
 	short := g.Size
-	for _, i := range w.live {
-		if i.group == g && i.InGroup && i.passed {
+	for _, i := range g.instances {
+		if i.InGroup && i.passed {
 			short--
 		}
 	}

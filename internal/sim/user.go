@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/prusik-k8s/prusik/internal/control"
 	"github.com/prusik-k8s/prusik/internal/rollout"
 )
 
@@ -42,7 +43,11 @@ func (w *world) begin() {
 		}
 	}
 	w.settle()
-	w.record.Journal = rollout.Begin("roll", w.goal, w.baseline, w.time())
+	id := "roll"
+	if w.LongNames {
+		id = epoch.Format(control.BackupTimeLayout) + "-" + id
+	}
+	w.record.Journal = rollout.Begin(id, w.goal, w.baseline, w.time())
 	w.takeLease(w.record.Journal)
 }
 
@@ -56,7 +61,7 @@ func (w *world) takeLease(j rollout.Journal) {
 		reports: map[string]rollout.Report{}, probes: map[string]rollout.Probe{}, drains: map[string]*rollout.DrainStatus{},
 	}
 	o.driver = rollout.Driver{World: o, Record: rollout.Record{Journal: j, Orders: w.record.Orders.Clone()}}
-	if w.tamper != nil {
+	if o.tick = o.driver.Tick; w.tamper != nil {
 		w.tamper(o)
 	}
 	w.holder, w.news = o, true
@@ -99,7 +104,7 @@ func (w *world) tickHolder() {
 		w.violate(Promise, "the engine spins; it waits for %s", w.waiting)
 	}
 	w.news = false
-	progress, err := o.driver.Tick(context.Background(), w.time())
+	progress, err := o.tick(context.Background(), w.time())
 	if progress.Waiting != w.waiting && progress.Waiting != "" {
 		w.waiting = progress.Waiting
 		w.logf("waiting for %s", w.waiting)

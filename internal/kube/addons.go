@@ -39,18 +39,23 @@ func (c *Client) RenewNodePods(ctx context.Context, text, node string) error {
 // AddonProblem names an add-on that has one of these digests and a pod that is not ready, or returns "".
 func (v *View) AddonProblem(digests []string) string {
 	var broken []string
-	for _, object := range v.pods.GetStore().List() {
-		pod := object.(*v1.Pod)
-		if !slices.Contains(digests, pod.Labels[addon.DigestLabel]) || PodReady(pod) || pod.DeletionTimestamp != nil || finished(pod) {
-			continue
-		}
-		// A node that was down before says nothing about the add-on.
-		if node := v.node(pod.Spec.NodeName); node == nil || ReadyCondition(node).Status != v1.ConditionUnknown {
-			broken = append(broken, workloadOf(pod))
+	for _, digest := range digests {
+		for _, pod := range v.podsBy(ailingAddon, digest) {
+			// A node that was down before says nothing about the add-on.
+			if node := v.node(pod.Spec.NodeName); node == nil || ReadyCondition(node).Status != v1.ConditionUnknown {
+				broken = append(broken, workloadOf(pod))
+			}
 		}
 	}
 	if broken == nil {
 		return ""
 	}
 	return fmt.Sprintf("a pod of %s is not ready", slices.Min(broken))
+}
+
+func ailingDigest(pod *v1.Pod) string {
+	if PodReady(pod) || pod.DeletionTimestamp != nil || finished(pod) {
+		return ""
+	}
+	return pod.Labels[addon.DigestLabel]
 }

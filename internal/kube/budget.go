@@ -16,13 +16,18 @@ import (
 )
 
 // lastReplica gives every replicated workload the budget that its owner may have forgotten: one stays ready.
-func (d *Drainer) lastReplica(ctx context.Context, view *View, pod *v1.Pod) bool {
-	workload := workloadOf(pod)
-	if workload == "" || !PodReady(pod) || slices.Contains(d.Degraded, workload) {
+func (d *Drainer) lastReplica(ctx context.Context, view *View, w *workload, pod *v1.Pod) bool {
+	name := workloadOf(pod)
+	stays := func(p *v1.Pod) bool { return p.UID != pod.UID && PodReady(p) && !finished(p) && !w.leaving[p.UID] }
+	if spare := view.pod(pod.Namespace, w.spare); name == "" || !PodReady(pod) || spare != nil && workloadOf(spare) == name && stays(spare) {
 		return false
 	}
-	others := slices.DeleteFunc(view.podsBy(byOwner, workload), func(p *v1.Pod) bool { return p.UID == pod.UID || finished(p) })
-	if slices.ContainsFunc(others, func(p *v1.Pod) bool { return PodReady(p) && !d.leaving[p.UID] }) {
+	others := slices.DeleteFunc(view.podsBy(byOwner, name), func(p *v1.Pod) bool { return p.UID == pod.UID || finished(p) })
+	if at := slices.IndexFunc(others, stays); at >= 0 {
+		w.spare = others[at].Name
+		return false
+	}
+	if slices.Contains(d.Degraded, name) {
 		return false
 	}
 	// The replacement of an evicted pod may not exist yet, so only the controller knows.
@@ -38,9 +43,12 @@ func (d *Drainer) lastReplica(ctx context.Context, view *View, pod *v1.Pod) bool
 // explain names the budgets behind a refused eviction, and whether they can ever allow it.
 func (d *Drainer) explain(ctx context.Context, pod *v1.Pod, refused error) refusal {
 	name := pod.Namespace + "/" + pod.Name
-	var all policyv1.PodDisruptionBudgetList // v1beta1 has the same fields
-	_ = d.Client.getJSON(ctx, &all, policyVersion(d.Version.Has(release.PolicyV1)), pod.Namespace, "poddisruptionbudgets")
-	budgets := slices.DeleteFunc(all.Items, func(b policyv1.PodDisruptionBudget) bool { return !check.Selects(b.Spec.Selector, pod.Labels) })
+	all := d.budgets.at(pod.Namespace).get(askAgainAfter, func() []policyv1.PodDisruptionBudget {
+		var list policyv1.PodDisruptionBudgetList // v1beta1 has the same fields
+		_ = d.Client.getJSON(ctx, &list, policyVersion(d.Version.Has(release.PolicyV1)), pod.Namespace, "poddisruptionbudgets")
+		return list.Items
+	})
+	budgets := only(all, func(b policyv1.PodDisruptionBudget) bool { return check.Selects(b.Spec.Selector, pod.Labels) })
 	switch {
 	case len(budgets) > 1:
 		return refusal{stuck: true, why: fmt.Sprintf("pod %s has two disruption budgets, %s and %s, which Kubernetes does not support", name, budgets[0].Name, budgets[1].Name)}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -19,8 +18,12 @@ import (
 	"github.com/prusik-k8s/prusik/internal/rollout"
 )
 
-// askAgainAfter spares the API server the same refused eviction many times a second.
-const askAgainAfter = 300 * time.Millisecond
+const (
+	// askAgainAfter spares the API server the same refused eviction, and the same list of budgets, many times a second.
+	askAgainAfter = 300 * time.Millisecond
+	// leaseHolds is how long evictions share one look at the controller manager's lease. It is about what one of them takes.
+	leaseHolds = 50 * time.Millisecond
+)
 
 // Drainer evicts pods through the Eviction API. Unlike kubectl's drain it never blocks or sleeps:
 // a roll calls it again and again, for many nodes, and stays free to turn back.
@@ -31,10 +34,20 @@ type Drainer struct {
 	// Degraded lists the workloads that had no second ready replica to begin with.
 	Degraded []string
 
-	mu sync.Mutex
+	workloads lockedMap[workload]
+	budgets   lockedMap[recent[[]policyv1.PodDisruptionBudget]]
+	away      recent[bool]
+}
+
+// workload is the evictions of one controller's pods.
+type workload struct {
+	// They go one at a time, so that two nodes cannot each count on the other's replica.
+	sync.Mutex
 	// leaving holds the evicted pods, which the view may still show as ready.
 	leaving map[types.UID]bool
 	refused map[types.UID]refusal
+	// spare names the pod that was last found to stay, which saves a search of them all for each.
+	spare string
 }
 
 type refusal struct {
@@ -45,18 +58,22 @@ type refusal struct {
 
 // Evict makes one pass over a cordoned node's pods, and says what is left.
 func (d *Drainer) Evict(ctx context.Context, view *View, node string) (rollout.DrainStatus, error) {
-	pods := view.podsBy(byNode, node)
-	if !slices.ContainsFunc(pods, mustMove) {
-		// An instance is terminated on this answer, so it comes from the server and not from a cache.
-		list, err := d.Client.Core.Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node})
-		if err != nil {
-			return rollout.DrainStatus{}, err
-		}
-		pods = nil
-		for n := range list.Items {
-			pods = append(pods, &list.Items[n])
-		}
+	if status := d.pass(ctx, view, node, view.podsBy(byNode, node)); status != (rollout.DrainStatus{}) {
+		return status, nil
 	}
+	// An instance is terminated on this answer, so it comes from the server and not from a cache.
+	list, err := d.Client.Core.Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node})
+	if err != nil {
+		return rollout.DrainStatus{}, err
+	}
+	pods := make([]*v1.Pod, len(list.Items))
+	for n := range list.Items {
+		pods[n] = &list.Items[n]
+	}
+	return d.pass(ctx, view, node, pods), nil
+}
+
+func (d *Drainer) pass(ctx context.Context, view *View, node string, pods []*v1.Pod) rollout.DrainStatus {
 	var status rollout.DrainStatus
 	attached := 0
 	if n := view.node(node); n != nil {
@@ -76,7 +93,7 @@ func (d *Drainer) Evict(ctx context.Context, view *View, node string) (rollout.D
 		}
 	}
 	status.Leaving += max(attached, 0)
-	return status, nil
+	return status
 }
 
 // mustMove leaves out the pods that belong to their node, and those that have finished.
@@ -96,29 +113,29 @@ func claims(pod *v1.Pod) int {
 
 // evict returns why the pod was not evicted, if it was not.
 func (d *Drainer) evict(ctx context.Context, view *View, pod *v1.Pod) refusal {
-	// One at a time, so that two nodes cannot each count on the other's replica.
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.leaving == nil {
-		d.leaving, d.refused = map[types.UID]bool{}, map[types.UID]refusal{}
+	w := d.workloads.at(workloadOf(pod))
+	w.Lock()
+	defer w.Unlock()
+	if w.leaving == nil {
+		w.leaving, w.refused = map[types.UID]bool{}, map[types.UID]refusal{}
 	}
-	if last := d.refused[pod.UID]; d.leaving[pod.UID] || time.Since(last.at) < askAgainAfter {
+	if last := w.refused[pod.UID]; w.leaving[pod.UID] || time.Since(last.at) < askAgainAfter {
 		return last
 	}
 	var r refusal
-	if d.controllersAway(ctx) {
+	if d.away.get(leaseHolds, func() bool { return d.controllersAway(ctx) }) {
 		r.why = "the controller manager has no settled leader"
-	} else if d.lastReplica(ctx, view, pod) {
+	} else if d.lastReplica(ctx, view, w, pod) {
 		r.why = fmt.Sprintf("pod %s/%s is the last ready replica of %s", pod.Namespace, pod.Name, workloadOf(pod))
 	} else if err := d.post(ctx, pod); err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
 		r = d.explain(ctx, pod, err)
 	} else {
-		d.leaving[pod.UID] = true
-		delete(d.refused, pod.UID)
+		w.leaving[pod.UID] = true
+		delete(w.refused, pod.UID)
 		return refusal{}
 	}
 	r.at = time.Now()
-	d.refused[pod.UID] = r
+	w.refused[pod.UID] = r
 	return r
 }
 
@@ -128,7 +145,7 @@ func (d *Drainer) controllersAway(ctx context.Context) bool {
 	const startUp = 3 * time.Second
 	lease, err := d.Client.Coordination.Leases(metav1.NamespaceSystem).Get(ctx, "kube-controller-manager", metav1.GetOptions{})
 	if err != nil {
-		return false // the eviction will say what is wrong
+		return ctx.Err() != nil // otherwise the eviction will say what is wrong
 	}
 	spec := lease.Spec
 	return spec.HolderIdentity == nil || *spec.HolderIdentity == "" ||

@@ -2,12 +2,14 @@ package kube
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -86,6 +88,24 @@ func TestTwoNodesDoNotEachCountOnTheOthersReplica(t *testing.T) {
 	}
 }
 
+func TestNodesThatDrainAtOnceLeaveOneReplica(t *testing.T) {
+	var pods []v1.Pod
+	for n := range 20 {
+		pods = append(pods, pod(fmt.Sprint("pair-", n), fmt.Sprint(n)))
+	}
+	drainer, view, evicted := serve(t, pods, nil, 0)
+	var passes errgroup.Group
+	for _, p := range pods {
+		passes.Go(func() error {
+			_, err := drainer.Evict(t.Context(), view, p.Spec.NodeName)
+			return err
+		})
+	}
+	if err := passes.Wait(); err != nil || len(*evicted) != len(pods)-1 {
+		t.Errorf("evicted %d of %d, with error %v", len(*evicted), len(pods), err)
+	}
+}
+
 func TestNothingIsEvictedWhileTheControllersChangeHands(t *testing.T) {
 	const since = `"holderIdentity": "a", "acquireTime": "2026-01-01T00:00:00.000000Z", "renewTime": `
 	for lease, want := range map[string]int{
@@ -128,13 +148,17 @@ func serve(t *testing.T, pods, unseen []v1.Pod, attached int, more ...func(*http
 	if err != nil {
 		t.Fatal(err)
 	}
-	view := &View{
-		nodes: cache.NewSharedIndexInformer(&cache.ListWatch{}, &v1.Node{}, 0, nil),
-		pods:  cache.NewSharedIndexInformer(&cache.ListWatch{}, &v1.Pod{}, 0, podIndexes()),
-	}
+	view := emptyView()
 	_ = view.nodes.GetStore().Add(&v1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a"}, Status: v1.NodeStatus{VolumesAttached: make([]v1.AttachedVolume, attached)}})
 	for n := range pods {
 		_ = view.pods.GetStore().Add(&pods[n])
 	}
 	return &Drainer{Client: client, Version: release.Default()}, view, evicted
+}
+
+func emptyView() *View {
+	return &View{
+		nodes: cache.NewSharedIndexInformer(&cache.ListWatch{}, &v1.Node{}, 0, nil),
+		pods:  cache.NewSharedIndexInformer(&cache.ListWatch{}, &v1.Pod{}, 0, podIndexes()),
+	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
@@ -22,6 +21,8 @@ const (
 	byNode  = "node"
 	byOwner = "owner"
 	dnsPods = "dns"
+	// ailingAddon indexes the add-ons' pods that are not ready, by their digests.
+	ailingAddon = "ailing"
 	// deadAfter outlasts the time that kubelets take to come back after an outage of the API.
 	deadAfter = 30 * time.Second
 )
@@ -37,8 +38,18 @@ type View struct {
 func (c *Client) Watch(ctx context.Context) *View {
 	inform := func(resource string, example runtime.Object, indexers cache.Indexers) cache.SharedIndexInformer {
 		source := listFirst{cache.NewListWatchFromClient(c.Core.RESTClient(), resource, "", fields.Everything())}
+		// Left alone, an informer gets its list in one piece from the server's cache, and decodes all of it before it slims any.
+		source.ListWithContextFunc = func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+			list, _, err := c.pages(resource, slim).ListWithAlloc(ctx, metav1.ListOptions{})
+			return list, err
+		}
 		informer := cache.NewSharedIndexInformer(source, example, 0, indexers)
-		_ = informer.SetTransform(slim) // it fails only on an informer that has started
+		_ = informer.SetTransform(func(object any) (any, error) { // it fails only on an informer that has started
+			if changed, ok := object.(runtime.Object); ok {
+				slim(changed)
+			}
+			return object, nil
+		})
 		go informer.RunWithContext(ctx)
 		return informer
 	}
@@ -57,30 +68,63 @@ func (listFirst) IsWatchListSemanticsUnSupported() bool { return true }
 
 func podIndexes() cache.Indexers {
 	return cache.Indexers{
-		byNode:  indexPods(func(pod *v1.Pod) string { return pod.Spec.NodeName }),
-		byOwner: indexPods(workloadOf),
-		dnsPods: indexPods(func(pod *v1.Pod) string { return strconv.FormatBool(IsDNS(pod)) }),
+		byNode:      indexPods(func(pod *v1.Pod) string { return pod.Spec.NodeName }),
+		byOwner:     indexPods(workloadOf),
+		dnsPods:     indexPods(dnsKey),
+		ailingAddon: indexPods(ailingDigest),
 	}
 }
 
+func dnsKey(pod *v1.Pod) string {
+	if IsDNS(pod) {
+		return dnsPods
+	}
+	return ""
+}
+
+// indexPods leaves out the pods whose key is empty.
 func indexPods(key func(*v1.Pod) string) cache.IndexFunc {
-	return func(object any) ([]string, error) { return []string{key(object.(*v1.Pod))}, nil }
+	return func(object any) ([]string, error) {
+		if key := key(object.(*v1.Pod)); key != "" {
+			return []string{key}, nil
+		}
+		return nil, nil
+	}
 }
 
 // slim drops what a roll never reads, which is most of each object.
-func slim(object any) (any, error) {
+func slim(object runtime.Object) {
 	switch o := object.(type) {
 	case *v1.Node:
 		o.ManagedFields, o.Status.Images = nil, nil
 	case *v1.Pod:
-		o.ManagedFields = nil
-		claims := slices.DeleteFunc(o.Spec.Volumes, func(v v1.Volume) bool { return v.PersistentVolumeClaim == nil })
-		o.Spec = v1.PodSpec{NodeName: o.Spec.NodeName, Volumes: slices.Clone(claims)}
-		if o.Labels[probeLabel] == "" {
-			o.Status.ContainerStatuses = nil
+		o.ManagedFields, o.Annotations = nil, mirrorAnnotation(o)
+		status := v1.PodStatus{Phase: o.Status.Phase, Reason: o.Status.Reason}
+		status.Conditions = only(o.Status.Conditions, func(c v1.PodCondition) bool { return c.Type == v1.PodReady })
+		if o.Labels[probeLabel] != "" {
+			status.ContainerStatuses = o.Status.ContainerStatuses
+		}
+		claims := only(o.Spec.Volumes, func(v v1.Volume) bool { return v.PersistentVolumeClaim != nil })
+		o.Spec, o.Status = v1.PodSpec{NodeName: o.Spec.NodeName, Volumes: claims}, status
+	}
+}
+
+// only returns the items to keep in a new slice, so that the rest can be freed.
+func only[T any](items []T, keep func(T) bool) (kept []T) {
+	for _, item := range items {
+		if keep(item) {
+			kept = append(kept, item)
 		}
 	}
-	return object, nil
+	return kept
+}
+
+// mirrorAnnotation returns the one annotation of a pod that matters to a drain.
+func mirrorAnnotation(pod *v1.Pod) map[string]string {
+	if mirror, is := pod.Annotations[v1.MirrorPodAnnotationKey]; is {
+		return map[string]string{v1.MirrorPodAnnotationKey: mirror}
+	}
+	return nil
 }
 
 // Synced reports whether the first lists have arrived.
@@ -90,6 +134,12 @@ func (v *View) node(name string) *v1.Node {
 	object, _, _ := v.nodes.GetStore().GetByKey(name)
 	node, _ := object.(*v1.Node)
 	return node
+}
+
+func (v *View) pod(namespace, name string) *v1.Pod {
+	object, _, _ := v.pods.GetStore().GetByKey(namespace + "/" + name)
+	pod, _ := object.(*v1.Pod)
+	return pod
 }
 
 func (v *View) podsBy(index, key string) []*v1.Pod {
@@ -103,8 +153,9 @@ func (v *View) podsBy(index, key string) []*v1.Pod {
 
 // Nodes describes the Nodes of the cluster's instances.
 func (v *View) Nodes() map[string]rollout.Node {
-	nodes := map[string]rollout.Node{}
-	for _, object := range v.nodes.GetStore().List() {
+	objects := v.nodes.GetStore().List()
+	nodes := make(map[string]rollout.Node, len(objects))
+	for _, object := range objects {
 		if node := object.(*v1.Node); node.Labels[control.InstanceLabel] != "" {
 			nodes[node.Name] = v.describe(node)
 		}
@@ -117,8 +168,7 @@ func (v *View) describe(node *v1.Node) rollout.Node {
 	described := rollout.Node{Ready: NodeUsable(node), Unproven: hasTaint(node, control.UnprovenTaint), Marks: marksOf(node)}
 	described.Dead = ready.Status != v1.ConditionTrue && time.Since(ready.LastTransitionTime.Time) > deadAfter
 	described.Version, _ = release.Parse(node.Status.NodeInfo.KubeletVersion) // empty until the kubelet reports
-	if object, exists, _ := v.pods.GetStore().GetByKey(metav1.NamespaceSystem + "/" + probeName(node.Name)); exists {
-		pod := object.(*v1.Pod)
+	if pod := v.pod(metav1.NamespaceSystem, probeName(node.Name)); pod != nil {
 		described.Marks.Probed, described.Traffic, described.TrafficError = !turnedAway(pod), PodReady(pod), probeFailure(pod)
 	}
 	return described
@@ -126,7 +176,7 @@ func (v *View) describe(node *v1.Node) rollout.Node {
 
 // DNS reports whether any DNS pod is ready, and names one that is not.
 func (v *View) DNS() (works bool, problem string) {
-	for _, pod := range v.podsBy(dnsPods, "true") {
+	for _, pod := range v.podsBy(dnsPods, dnsPods) {
 		if PodReady(pod) {
 			works = true
 		} else if pod.DeletionTimestamp == nil && !finished(pod) {
@@ -142,7 +192,7 @@ func (v *View) Degraded() []string {
 	for _, workload := range v.pods.GetIndexer().ListIndexFuncValues(byOwner) {
 		pods := slices.DeleteFunc(v.podsBy(byOwner, workload), func(p *v1.Pod) bool { return finished(p) || p.DeletionTimestamp != nil })
 		broken := func(p *v1.Pod) bool { return !PodReady(p) }
-		if total := len(pods); workload != "" && total > 1 && len(slices.DeleteFunc(pods, broken)) < 2 {
+		if total := len(pods); total > 1 && len(slices.DeleteFunc(pods, broken)) < 2 {
 			degraded = append(degraded, workload)
 		}
 	}

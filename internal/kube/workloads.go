@@ -3,34 +3,25 @@ package kube
 import (
 	"context"
 	"errors"
+	"reflect"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	v1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/tools/pager"
 
 	"github.com/prusik-k8s/prusik/internal/finding/check"
 	"github.com/prusik-k8s/prusik/internal/release"
 )
 
-// EachPod reads the pods a page at a time. A pod must be copied to be kept.
-func (c *Client) EachPod(ctx context.Context, visit func(*v1.Pod)) error {
-	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return c.Core.Pods("").List(ctx, options)
-	})
-	return pages.EachListItem(ctx, metav1.ListOptions{}, func(object runtime.Object) error {
-		visit(object.(*v1.Pod))
-		return nil
-	})
-}
-
 // Workloads reads what a change could harm, but for the nodes and the APIs in use.
 func (c *Client) Workloads(ctx context.Context, v release.Version) (live check.Live, err error) {
 	podErr := c.EachPod(ctx, func(pod *v1.Pod) {
 		if pod.Spec.NodeName != "" && pod.DeletionTimestamp == nil && !finished(pod) && pod.Labels[probeLabel] == "" {
-			live.Pods = append(live.Pods, placement(pod))
+			if pod = placement(pod); len(live.Pods) > 0 {
+				shareWith(live.Pods[len(live.Pods)-1], pod)
+			}
+			live.Pods = append(live.Pods, pod)
 		}
 	})
 	var budgets policyv1.PodDisruptionBudgetList
@@ -50,18 +41,31 @@ func placement(pod *v1.Pod) *v1.Pod {
 		return kept
 	}
 	spec := pod.Spec
-	slim := &v1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name, Labels: pod.Labels, OwnerReferences: pod.OwnerReferences},
+	return &v1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name, Labels: pod.Labels, Annotations: mirrorAnnotation(pod), OwnerReferences: pod.OwnerReferences},
 		Spec: v1.PodSpec{
 			NodeName: spec.NodeName, NodeSelector: spec.NodeSelector, Affinity: spec.Affinity, Tolerations: spec.Tolerations,
 			PriorityClassName: spec.PriorityClassName, Overhead: spec.Overhead, Resources: spec.Resources,
 			Containers: requests(spec.Containers), InitContainers: requests(spec.InitContainers),
 		},
 	}
-	if mirror, is := pod.Annotations[v1.MirrorPodAnnotationKey]; is {
-		slim.Annotations = map[string]string{v1.MirrorPodAnnotationKey: mirror}
+}
+
+// shareWith frees the parts of a pod that its neighbour has too. Pods are listed by name, so replicas are neighbours.
+func shareWith(neighbour, pod *v1.Pod) {
+	share(&pod.Labels, neighbour.Labels)
+	share(&pod.OwnerReferences, neighbour.OwnerReferences)
+	share(&pod.Spec.Containers, neighbour.Spec.Containers)
+	share(&pod.Spec.InitContainers, neighbour.Spec.InitContainers)
+	share(&pod.Spec.Tolerations, neighbour.Spec.Tolerations)
+	share(&pod.Spec.Affinity, neighbour.Spec.Affinity)
+	share(&pod.Spec.NodeSelector, neighbour.Spec.NodeSelector)
+}
+
+func share[T any](own *T, other T) {
+	if reflect.DeepEqual(*own, other) {
+		*own = other
 	}
-	return slim
 }
 
 // podWebhooks returns the webhooks without which no pod is created.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -38,8 +39,21 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err == nil {
 		result = response.Status
 	}
-	Call(request.Context(), "kubernetes", request.Method+" "+request.URL.Path, began, result)
+	Call(request.Context(), "kubernetes", request.Method+" "+request.URL.Path+manner(request.URL.Query()), began, result)
 	return response, err
+}
+
+// manner tells the cheap ways of reading a collection from a list of all of it.
+func manner(query url.Values) string {
+	switch {
+	case query.Has("watch"):
+		return " (watch)"
+	case query.Has("continue"):
+		return " (next page)"
+	case query.Has("fieldSelector") || query.Has("labelSelector"):
+		return " (selection)"
+	}
+	return ""
 }
 
 // WrappedRoundTripper lets client-go reach the transport, to close its connections.

@@ -26,7 +26,7 @@ func (a *app) checkCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.conclude(*output, found.Waive(a.waive), clean)
+		return a.conclude(*output, found, clean)
 	})
 	accessFlags(live, &access)
 	flags := cmd.PersistentFlags()

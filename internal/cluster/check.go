@@ -58,21 +58,29 @@ func checkSet(ctx context.Context, cache *asset.Cache, set *manifest.Set, target
 }
 
 // Check returns what updating and rolling would run into, at a version or with "" the manifest's, and what is wrong already.
+// What is waived is marked so.
 func (c *Cluster) Check(ctx context.Context, access Access, version string) (finding.List, error) {
+	found, staged, err := c.check(ctx, access, version)
+	return found.Waive(c.waived(staged)), err
+}
+
+// check also names the revision that it has judged, if it came as far as one.
+func (c *Cluster) check(ctx context.Context, access Access, version string) (found finding.List, staged string, err error) {
 	if c.kops != nil {
-		return c.checkKops(ctx, version)
+		found, err = c.checkKops(ctx, version)
+		return found, "", err
 	}
-	found := check.Mistakes(c.Set.ValidateComplete())
+	found = check.Mistakes(c.Set.ValidateComplete())
 	target, err := release.Parse(cmp.Or(version, c.Set.Cluster.Spec.KubernetesVersion))
 	if found != nil || err != nil {
-		return found, err
+		return found, "", err
 	}
 	if c.Set, err = setWithVersion(c.Set, target); err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	running, err := c.runningVersion(ctx, target)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	found = slices.Concat(check.Fields(c.Set), check.Versions(running, target))
 	var u *Update
@@ -82,12 +90,12 @@ func (c *Cluster) Check(ctx context.Context, access Access, version string) (fin
 		}
 	}
 	if u == nil { // there is no revision to judge, but the rest can still be said
-		return slices.Concat(found, checkSet(ctx, c.cache, c.Set, target)).Sorted(), nil
+		return slices.Concat(found, checkSet(ctx, c.cache, c.Set, target)), "", nil
 	}
 	planned := u.change(c.Set, &access)
 	planned.everything = len(planned.moved()) == 0
 	foreseen, present := c.foresee(ctx, planned)
-	return slices.Concat(found, u.refusals, foreseen, present, c.history()).Waive(c.waived(u.staged.Revision.ID())), nil
+	return slices.Concat(found, u.refusals, foreseen, present, c.history()), u.staged.Revision.ID(), nil
 }
 
 func setWithVersion(set *manifest.Set, v release.Version) (*manifest.Set, error) {

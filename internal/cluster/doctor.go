@@ -10,7 +10,6 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/prusik-k8s/prusik/internal/control"
@@ -28,13 +27,23 @@ const mostConsoles = 32
 // Doctor returns the causes of what is wrong now. It also tries the user's own kubeconfig.
 func (c *Cluster) Doctor(ctx context.Context, access Access) (finding.List, error) {
 	e, err := c.examiner(ctx, access)
+	if err != nil {
+		return c.orAbsent(nil, err)
+	}
+	found, _, err := e.examine(ctx, access)
+	return found, err
+}
+
+// orAbsent makes a finding of the error that a cluster does not run.
+func (c *Cluster) orAbsent(found finding.List, err error) (finding.List, error) {
 	if errors.Is(err, provider.ErrAbsent) {
 		return finding.List{finding.LaunchFailed.Of(c.Name, "nothing of the cluster runs").Seen(err.Error()).
 			Fixed("Run `prusik update cluster %s --yes`.", c.Name)}, nil
 	}
-	if err != nil {
-		return nil, err
-	}
+	return found, err
+}
+
+func (e *examiner) examine(ctx context.Context, access Access) (finding.List, doctor.Observation, error) {
 	var own []doctor.Path
 	var trying sync.WaitGroup
 	if !access.UseKubeconfig {
@@ -42,10 +51,10 @@ func (c *Cluster) Doctor(ctx context.Context, access Access) (finding.List, erro
 	}
 	o, err := e.observe(ctx)
 	if trying.Wait(); err != nil {
-		return nil, err
+		return nil, o, err
 	}
 	o.Paths = append(o.Paths, own...)
-	return slices.Concat(e.diagnose(ctx, o), c.history()).Sorted(), nil
+	return slices.Concat(e.diagnose(ctx, o), e.history()).Sorted(), o, nil
 }
 
 // history returns what the state knows that the cluster no longer shows.
@@ -71,6 +80,8 @@ type examiner struct {
 	credential  string
 	ca          string
 	authorities map[string]time.Time
+	// seePod, if set, is shown each pod that is read.
+	seePod func(*v1.Pod)
 }
 
 func (c *Cluster) examiner(ctx context.Context, access Access) (*examiner, error) {
@@ -111,8 +122,13 @@ func (e *examiner) observe(ctx context.Context) (doctor.Observation, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	var o doctor.Observation
-	if e.askNodes(ctx, &o); o.Nodes != nil && !e.State.Orders.Held {
-		if err := e.client.EachPod(ctx, func(pod *v1.Pod) { o.Pods = append(o.Pods, ailingPod(pod)...) }); err != nil {
+	if e.askNodes(ctx, &o); o.Nodes != nil && (!e.State.Orders.Held || e.seePod != nil) {
+		err := e.client.EachPod(ctx, func(pod *v1.Pod) {
+			if o.Pods = append(o.Pods, ailingPod(pod)...); e.seePod != nil {
+				e.seePod(pod)
+			}
+		})
+		if err != nil {
 			return o, fmt.Errorf("error listing pods: %w", err)
 		}
 	}
@@ -121,18 +137,11 @@ func (e *examiner) observe(ctx context.Context) (doctor.Observation, error) {
 
 func (e *examiner) askNodes(ctx context.Context, o *doctor.Observation) {
 	path := e.client.Try(ctx, e.credential, e.ca)
-	var list *v1.NodeList
 	if path.Err == nil {
-		list, path.Err = e.client.Core.Nodes().List(ctx, metav1.ListOptions{})
+		o.Nodes, path.Err = e.client.Nodes(ctx)
 		path.Rejected = kube.Rejected(path.Err)
 	}
-	if o.Paths = append(o.Paths, path); path.Err != nil {
-		return
-	}
-	o.Nodes = make(map[string]*v1.Node, len(list.Items))
-	for n := range list.Items {
-		o.Nodes[list.Items[n].Name] = &list.Items[n]
-	}
+	o.Paths = append(o.Paths, path)
 }
 
 func (e *examiner) askAgents(ctx context.Context, o *doctor.Observation) (err error) {

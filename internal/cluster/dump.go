@@ -12,6 +12,7 @@ import (
 
 	"github.com/prusik-k8s/prusik/internal/bundle"
 	"github.com/prusik-k8s/prusik/internal/control"
+	"github.com/prusik-k8s/prusik/internal/finding"
 	"github.com/prusik-k8s/prusik/internal/finding/doctor"
 	"github.com/prusik-k8s/prusik/internal/fleet"
 )
@@ -28,16 +29,19 @@ func (c *Cluster) Dump(ctx context.Context, access Access, mostInstances int) (*
 	bundle.AddJSON(b, "state.json", c.State, nil)
 	rolls, err := c.Rolls(ctx)
 	bundle.AddJSON(b, "rollouts.json", rolls, err)
-	found, err := c.Doctor(ctx, access)
-	bundle.AddJSON(b, "findings.json", found, err)
-	e, err := c.examiner(ctx, access)
+	var found finding.List
 	var o doctor.Observation
+	var pods []podStatus
+	e, err := c.examiner(ctx, access)
 	if err == nil {
-		o, err = e.observe(ctx)
+		e.seePod = func(pod *v1.Pod) { pods = append(pods, statusOf(pod)) }
+		found, o, err = e.examine(ctx, access)
 	}
+	findings, findingsErr := c.orAbsent(found, err)
+	bundle.AddJSON(b, "findings.json", findings, findingsErr)
 	if bundle.AddJSON(b, "fleet.json", o.Fleet, err); err == nil {
 		bundle.AddJSON(b, "reports.json", o.Reports, nil)
-		e.dumpObjects(ctx, b, o)
+		e.dumpObjects(ctx, b, o, pods)
 		e.dumpLogs(ctx, b, o, mostInstances)
 	}
 	return b, nil
@@ -72,27 +76,34 @@ func (c *Cluster) newBundle(ctx context.Context) (*bundle.Bundle, error) {
 
 // podStatus leaves out a pod's spec and annotations, where people put secrets.
 type podStatus struct {
-	Namespace  string            `json:"namespace"`
-	Name       string            `json:"name"`
-	Node       string            `json:"node"`
-	Phase      v1.PodPhase       `json:"phase"`
-	Conditions []v1.PodCondition `json:"conditions"`
+	Namespace string      `json:"namespace"`
+	Name      string      `json:"name"`
+	Node      string      `json:"node"`
+	Phase     v1.PodPhase `json:"phase"`
+	// Unmet are the conditions that do not hold. Those that do would be most of a bundle, and say nothing.
+	Unmet []v1.PodCondition `json:"unmetConditions,omitempty"`
 }
 
-func (e *examiner) dumpObjects(ctx context.Context, b *bundle.Bundle, o doctor.Observation) {
+func statusOf(pod *v1.Pod) podStatus {
+	status := podStatus{Namespace: pod.Namespace, Name: pod.Name, Node: pod.Spec.NodeName, Phase: pod.Status.Phase}
+	for _, condition := range pod.Status.Conditions {
+		if condition.Status != v1.ConditionTrue {
+			status.Unmet = append(status.Unmet, condition)
+		}
+	}
+	return status
+}
+
+func (e *examiner) dumpObjects(ctx context.Context, b *bundle.Bundle, o doctor.Observation, pods []podStatus) {
 	if o.Nodes == nil {
 		b.Add("nodes.json", "", o.Paths[0].Err)
 		return
 	}
 	for _, node := range o.Nodes {
-		node.ManagedFields, node.Annotations, node.Status.Images = nil, nil, nil
+		node.ManagedFields, node.Annotations = nil, nil
 	}
 	bundle.AddJSON(b, "nodes.json", o.Nodes, nil)
-	var pods []podStatus
-	err := e.client.EachPod(ctx, func(pod *v1.Pod) {
-		pods = append(pods, podStatus{pod.Namespace, pod.Name, pod.Spec.NodeName, pod.Status.Phase, pod.Status.Conditions})
-	})
-	bundle.AddJSON(b, "pods.json", pods, err)
+	bundle.AddJSON(b, "pods.json", pods, nil)
 	events, err := e.client.Core.Events(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{Limit: 5000})
 	bundle.AddJSON(b, "events.json", events, err)
 }

@@ -68,17 +68,20 @@ func (c *Cluster) Survey(ctx context.Context, access *Access) (*Survey, error) {
 	if access != nil {
 		joined, s.APIError = c.listNodes(ctx, *access)
 	}
-	nodes := c.nodes()
+	nodes, diffs := c.nodes(), map[[2]string][]string{}
 	for _, i := range s.Fleet.Live(nil) {
 		runs, err := nodes.get(ctx, i.Revision)
 		if err != nil {
 			return nil, err
 		}
 		g, _ := s.staged.Group(i.Group)
-		reasons, err := nodes.diff(ctx, i.Revision, cmp.Or(g.Node, i.Revision))
-		if err != nil {
-			return nil, err
+		move := [2]string{i.Revision, cmp.Or(g.Node, i.Revision)}
+		if _, known := diffs[move]; !known {
+			if diffs[move], err = nodes.diff(ctx, move[0], move[1]); err != nil {
+				return nil, err
+			}
 		}
+		reasons := slices.Clip(diffs[move])
 		node, hasNode := joined[i.ID]
 		unfit := c.unfit(i, g, s.Fleet, node, reports[i.ID])
 		if unfit != "" {

@@ -36,7 +36,7 @@ func (j Journal) Left(now time.Time) (left time.Duration, known bool) {
 	spent := now.Sub(latest(j.entered(j.Stage), j.Resumed))
 	// A stage that runs late has at least that still to do which it has not begun.
 	left = max(j.Goal.estimate(j.Stage)-spent, j.notBegun())
-	if j.Resumed.After(j.entered(j.Stage)) && j.Stage == Waves {
+	if j.Resumed.After(j.entered(j.Stage)) && j.Stage == Waves { // an earlier command has done some of them
 		left = min(left, j.notBegun()+j.Goal.Pace.Typical.Boot+j.Goal.Pace.Typical.Drain)
 	}
 	return left + j.Goal.estimate(Course()[slices.Index(Course(), j.Stage)+1:]...), true

@@ -3,9 +3,11 @@ package sim
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
+	"github.com/prusik-k8s/prusik/internal/fleet"
 	"github.com/prusik-k8s/prusik/internal/rollout"
 )
 
@@ -70,13 +72,17 @@ func TestOneRollCorrectsTheEstimateOfTheNext(t *testing.T) {
 	}
 }
 
-func TestTimeLeftCountsWhatALateRollHasNotBegun(t *testing.T) {
+func TestTimeLeftOfARollThatIsLateOrResumed(t *testing.T) {
 	s := Timing{Seats: 1, Boot: 90 * time.Second, Drain: 30 * time.Second}.Scenario()
 	s.Workers = []Workers{{Size: 10, MaxSurge: 1}}
 	j := rollout.Begin("roll", newWorld(s, nil).goal, rollout.Baseline{}, epoch)
 	j.Stage = rollout.Waves
 	if left, _ := j.Left(epoch.Add(24 * time.Hour)); left < 8*2*time.Minute {
 		t.Errorf("ten instances are to go one by one in %s", left)
+	}
+	j.Launches = slices.Repeat([]rollout.Launch{{Launch: fleet.Launch{Group: workerPrefix + "1"}, Admitted: true}}, 9)
+	if left, _ := j.Resume(epoch.Add(time.Hour)).Left(epoch.Add(time.Hour)); left > 3*time.Minute {
+		t.Errorf("a roll that is resumed for its last instance has %s left", left)
 	}
 	if _, known := j.TurnBack("a test", epoch).Left(epoch); known {
 		t.Error("the time left is known of a roll that turns back")

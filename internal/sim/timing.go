@@ -9,13 +9,13 @@ import (
 // What real local nodes take, as `make demo` prints it. AWS's slower orders, reports and listings come on top.
 const (
 	// realLearn is from "joins etcd as learner" to "is a voter", and realHandOver from there to "has left etcd".
-	realLearn    = 3 * time.Second
-	realHandOver = 7 * time.Second
+	realLearn    = 1000 * time.Millisecond
+	realHandOver = 7300 * time.Millisecond
 	// realLift is from "lifting emulation" until the control plane's kubelet has moved up and the canary stage begins.
-	realLift = 8 * time.Second
+	realLift = 8400 * time.Millisecond
 	// realJoin is from there until a worker that is no canary "has joined", and realTraffic until the last canary has.
-	realJoin    = 3 * time.Second
-	realTraffic = 3 * time.Second
+	realJoin    = 4000 * time.Millisecond
+	realTraffic = 4000 * time.Millisecond
 )
 
 // Timing is a minor upgrade with no faults, in which everything takes a fixed time.

@@ -30,6 +30,9 @@ func sections() []section {
 		{"rehearsal", measureRehearsal},
 		{"startup", measureStartup},
 		{"commands", measureCommands},
+		{"rolls", measureRolls},
+		{"scale", measureScale},
+		{"api", measureAPI},
 	}
 }
 

@@ -102,6 +102,15 @@ web                          b-------------d-------------------x
 	}
 }
 
+func TestTimelineGivesCountedWorkersOneRow(t *testing.T) {
+	j, _ := midway()
+	j.Events = []rollout.Event{{At: start.Add(time.Minute), Stage: rollout.Waves, Text: "draining 40 workers", Act: rollout.Draining, Group: rollout.AllWorkers}}
+	var got bytes.Buffer
+	if Timeline(plain(&got), j); !strings.Contains(got.String(), "\nall workers ") || strings.Contains(got.String(), "\nweb") {
+		t.Errorf("got:\n%s", &got)
+	}
+}
+
 func TestTimelineOfASimulatedRoll(t *testing.T) {
 	j := sim.Run(sim.Timing{Seats: 3, Workers: 20, Groups: 3, Boot: 90 * time.Second, Drain: 30 * time.Second}.Scenario(), nil).Journal
 	var got bytes.Buffer

@@ -37,7 +37,7 @@ func midway() (rollout.Journal, fleet.Fleet) {
 		f.Instances = append(f.Instances, fleet.Instance{ID: id, Group: "web", Revision: id[:3], InGroup: true, State: fleet.Running})
 	}
 	for n, l := range []rollout.Launch{{Phase: rollout.Booting}, {Phase: rollout.Accepted}, {Dropped: true}, {Purpose: rollout.ForScout}} {
-		l.Token = fmt.Sprint("token", n)
+		l.Token = fmt.Sprint("r1-", n+1)
 		j.Launches = append(j.Launches, l)
 		f.Instances = append(f.Instances, fleet.Instance{ID: l.Token, Token: l.Token, Group: "web", Revision: "new", State: fleet.Running})
 	}

@@ -70,6 +70,7 @@ type Journal struct {
 	// Setbacks counts the failures that there was no turning back from.
 	Setbacks int `json:"setbacks,omitempty"`
 
+	// Launches is only appended to, and each token ends with its place in it.
 	Launches []Launch `json:"launches,omitempty"`
 	// Blamed lists instances that failed. They never count as replacements.
 	Blamed []string `json:"blamed,omitempty"`

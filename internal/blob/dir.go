@@ -57,7 +57,7 @@ type fullError struct {
 func (e fullError) Unwrap() error { return e.error }
 
 func (e fullError) Error() string {
-	return "the disk of " + e.path + " is full. No file was harmed. Free some space, and run the command again"
+	return "the disk of " + e.path + " is full; the file is as it was"
 }
 
 func (d dir) put(ctx context.Context, key string, body io.ReadSeeker, expect Version) (Version, error) {

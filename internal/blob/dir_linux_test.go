@@ -21,7 +21,7 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 	}
 	fill(1)
 	for key, expect := range map[string]blob.Version{"keys": version, "a/new": blob.Absent} {
-		if _, err := blob.Write(ctx, b, key, larger, expect); !errors.Is(err, syscall.ENOSPC) || !strings.Contains(err.Error(), "Free some space") {
+		if _, err := blob.Write(ctx, b, key, larger, expect); !errors.Is(err, syscall.ENOSPC) || !strings.Contains(err.Error(), "/store is full") {
 			t.Errorf("writing %s gave %v", key, err)
 		}
 	}

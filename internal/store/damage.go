@@ -24,7 +24,7 @@ func remedy(key string) string {
 	case key == ordersKey:
 		return "Remove it, and `prusik update cluster --yes` writes it again"
 	case below(controlPlaneReports), below(workerReports):
-		return "Remove it, and the instance's agent writes it again"
+		return "The instance's agent replaces it with its next report; if that does not come, remove it"
 	case below(rolloutPrefix):
 		return restore + "; or remove it, and lose that roll's history"
 	case below(backupPrefix):

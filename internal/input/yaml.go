@@ -82,8 +82,10 @@ func Unlimited(r io.Reader) iter.Seq2[*yaml.Node, error] {
 	return func(yield func(*yaml.Node, error) bool) {
 		for stream := yaml.NewDecoder(r); ; {
 			var document yaml.Node
-			if err := stream.Decode(&document); err != nil {
-				_ = errors.Is(err, io.EOF) || yield(nil, err)
+			if err := stream.Decode(&document); errors.Is(err, io.EOF) {
+				return
+			} else if err != nil {
+				yield(nil, err)
 				return
 			}
 			if !yield(document.Content[0], nil) {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/prusik-k8s/prusik/internal/ahead"
 	"github.com/prusik-k8s/prusik/internal/kube"
 	"github.com/prusik-k8s/prusik/internal/pki"
 	"github.com/prusik-k8s/prusik/internal/revision"
@@ -93,10 +94,7 @@ func (c *Cluster) fill(ctx context.Context, config *api.Config, export Export) e
 	if err != nil {
 		return err
 	}
-	keys, err := c.operatorKeys(ctx)
-	if err != nil {
-		return err
-	}
+	readKeys := ahead.Start(func() (pki.Keys, error) { return c.operatorKeys(ctx) })
 	apiName := revision.APIName(c.Set.Cluster)
 	server := export.Server
 	switch {
@@ -104,9 +102,11 @@ func (c *Cluster) fill(ctx context.Context, config *api.Config, export Export) e
 	case export.Internal:
 		server = "https://" + apiName
 	default:
-		if server, err = cloud.Endpoint(ctx); err != nil {
-			return err
-		}
+		server, err = cloud.Endpoint(ctx)
+	}
+	keys, keysErr := readKeys()
+	if err := cmp.Or(keysErr, err); err != nil {
+		return err
 	}
 	// Entries that exist keep what the user has added, such as a proxy or a namespace.
 	cluster, context := cmp.Or(config.Clusters[c.Name], api.NewCluster()), cmp.Or(config.Contexts[c.Name], api.NewContext())

@@ -1,9 +1,12 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/prusik-k8s/prusik/internal/finding"
 	"github.com/prusik-k8s/prusik/internal/provider"
@@ -97,20 +100,19 @@ func (c *Cluster) apply(ctx context.Context, u *Update, waivers []finding.Waiver
 			return err
 		}
 	}
-	if err := c.putBundle(ctx, u.staged); err != nil {
-		return err
+	// Nothing launches before a cluster is founded, so a new one's assets may go up while its network is made.
+	var uploading errgroup.Group
+	uploading.Go(func() error { return c.putAssets(ctx, u.staged) })
+	if c.State.Founded {
+		err = uploading.Wait()
 	}
-	if err := c.settle(ctx, u.proven, u.staged.Revision); err != nil {
-		return err
+	if err == nil {
+		err = c.record(ctx, u, waivers)
 	}
-	c.State.Waivers, c.State.AppliedBy = finding.Merge(c.State.Waivers, waivers), c.Version
-	if !c.State.Founded {
-		c.foundEtcd(u.proven, c.State.UID, "")
+	if err == nil {
+		err = u.surroundings.Apply(ctx, c.writer.Check)
 	}
-	if err := c.writer.Save(ctx); err != nil {
-		return err
-	}
-	if err := u.surroundings.Apply(ctx, c.writer.Check); err != nil {
+	if err := cmp.Or(err, uploading.Wait()); err != nil {
 		return err
 	}
 	if !c.State.Founded {
@@ -123,4 +125,19 @@ func (c *Cluster) apply(ctx context.Context, u *Update, waivers []finding.Waiver
 		}
 	}
 	return c.resizeGroups(ctx, cloud, u.proven, access)
+}
+
+// record stores an update's revisions, and the state that names them.
+func (c *Cluster) record(ctx context.Context, u *Update, waivers []finding.Waiver) error {
+	if err := c.Files.PutBundle(ctx, u.staged); err != nil {
+		return err
+	}
+	if err := c.settle(ctx, u.proven, u.staged.Revision); err != nil {
+		return err
+	}
+	c.State.Waivers, c.State.AppliedBy = finding.Merge(c.State.Waivers, waivers), c.Version
+	if !c.State.Founded {
+		c.foundEtcd(u.proven, c.State.UID, "")
+	}
+	return c.writer.Save(ctx)
 }

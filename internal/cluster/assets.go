@@ -62,8 +62,15 @@ func (c *Cluster) agentPath() (string, error) {
 
 // putBundle stores a revision, after every asset that its instances can get nowhere else.
 func (c *Cluster) putBundle(ctx context.Context, b revision.Bundle) error {
+	if err := c.putAssets(ctx, b); err != nil {
+		return err
+	}
+	return c.Files.PutBundle(ctx, b)
+}
+
+func (c *Cluster) putAssets(ctx context.Context, b revision.Bundle) error {
 	if c.local() { // its instances share the cache
-		return c.Files.PutBundle(ctx, b)
+		return nil
 	}
 	stored, err := c.Files.Bucket.List(ctx, store.AssetKey(""))
 	if err != nil {
@@ -79,10 +86,7 @@ func (c *Cluster) putBundle(ctx context.Context, b revision.Bundle) error {
 			}
 		}
 	}
-	if err := uploads.Wait(); err != nil {
-		return err
-	}
-	return c.Files.PutBundle(ctx, b)
+	return uploads.Wait()
 }
 
 // upload stores the agent as it is, for the user data's shell, and anything else as an archive.

@@ -4,30 +4,28 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"sync"
 
+	"github.com/prusik-k8s/prusik/internal/ahead"
 	"github.com/prusik-k8s/prusik/internal/blob"
 	"github.com/prusik-k8s/prusik/internal/finding"
 	"github.com/prusik-k8s/prusik/internal/manifest"
+	"github.com/prusik-k8s/prusik/internal/pki"
 	"github.com/prusik-k8s/prusik/internal/release"
 	"github.com/prusik-k8s/prusik/internal/revision"
 )
 
 // build resolves a manifest at a Kubernetes version, fetching what the cache lacks.
 func (c *Cluster) build(ctx context.Context, set *manifest.Set, version release.Version) (revision.Bundle, error) {
+	addons := ahead.Start(func() (string, error) { return c.upstreamAddons(ctx, set, version) })
+	trust := ahead.Start(func() (pki.Trust, error) { return c.trust(ctx) })
+	secrets := ahead.Start(func() (map[string][]byte, error) { return c.Secrets(ctx) })
 	in := revision.Inputs{Version: version}
-	keys, err := c.Files.Keys().Read(ctx)
-	if err == nil {
-		in.Trust, err = keys.Trust()
-	}
-	if err != nil && !errors.Is(err, blob.ErrNotFound) { // the preview of a new cluster needs no keys
-		return revision.Bundle{}, err
-	}
-	if in.Secrets, err = c.Secrets(ctx); err != nil {
-		return revision.Bundle{}, err
-	}
-	if in.Machines, err = c.machines(ctx, set); err != nil {
+	var err, trustErr, secretsErr error
+	in.Machines, err = c.machines(ctx, set)
+	in.Trust, trustErr = trust()
+	in.Secrets, secretsErr = secrets()
+	if err := cmp.Or(trustErr, secretsErr, err); err != nil {
 		return revision.Bundle{}, err
 	}
 	in.Software = map[string]revision.Software{}
@@ -39,11 +37,22 @@ func (c *Cluster) build(ctx context.Context, set *manifest.Set, version release.
 			}
 		}
 	}
-	if in.Addons, err = c.upstreamAddons(ctx, set, version); err != nil {
+	if in.Addons, err = addons(); err != nil {
 		return revision.Bundle{}, finding.AssetUnavailable.Wrap(err)
 	}
 	bundle, err := revision.Build(set, in)
 	return bundle, finding.ManifestInvalid.Wrap(err)
+}
+
+func (c *Cluster) trust(ctx context.Context) (pki.Trust, error) {
+	keys, err := c.Files.Keys().Read(ctx)
+	if errors.Is(err, blob.ErrNotFound) { // the preview of a new cluster needs no keys
+		return pki.Trust{}, nil
+	}
+	if err != nil {
+		return pki.Trust{}, err
+	}
+	return keys.Trust()
 }
 
 func (c *Cluster) machines(ctx context.Context, set *manifest.Set) (map[string]revision.Machine, error) {
@@ -100,27 +109,29 @@ func (c *Cluster) holdAll(ctx context.Context, wanted, proven revision.Revision)
 	return held, older, nil
 }
 
-// nodes reads node revisions, each once.
+// nodes reads node revisions, each once, from any number of goroutines.
 type nodes struct {
 	c    *Cluster
-	read map[string]revision.Node
+	read *sync.Map
 }
 
 func (c *Cluster) nodes(known ...revision.Bundle) nodes {
-	n := nodes{c: c, read: map[string]revision.Node{}}
+	n := nodes{c: c, read: new(sync.Map)}
 	for _, b := range known {
-		maps.Copy(n.read, b.Nodes)
+		for id, node := range b.Nodes {
+			n.read.Store(id, node)
+		}
 	}
 	return n
 }
 
 func (n nodes) get(ctx context.Context, id string) (revision.Node, error) {
-	if node, ok := n.read[id]; ok {
-		return node, nil
+	if node, ok := n.read.Load(id); ok {
+		return node.(revision.Node), nil
 	}
 	node, err := n.c.Files.Node(id).Read(ctx)
 	if err == nil {
-		n.read[id] = node
+		n.read.Store(id, node)
 	}
 	return node, err
 }

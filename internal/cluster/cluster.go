@@ -6,9 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/prusik-k8s/prusik/internal/ahead"
 	"github.com/prusik-k8s/prusik/internal/asset"
 	"github.com/prusik-k8s/prusik/internal/blob"
 	"github.com/prusik-k8s/prusik/internal/finding"
@@ -63,6 +65,7 @@ type Cluster struct {
 // Open reads a cluster's manifest and state, or else the manifest that kops has under that name. See Ours.
 func Open(ctx context.Context, s *store.Store, name string, operator Operator) (*Cluster, error) {
 	c := &Cluster{Name: name, Files: s.Cluster(name), Operator: operator, store: s, checked: map[string]finding.List{}}
+	readState := ahead.Start(func() (store.State, error) { return c.Files.State().Read(ctx) })
 	err := c.readManifest(ctx)
 	if errors.Is(err, blob.ErrNotFound) {
 		err = c.readKops(ctx, err)
@@ -70,7 +73,7 @@ func Open(ctx context.Context, s *store.Store, name string, operator Operator) (
 	if err != nil {
 		return nil, err
 	}
-	state, err := c.Files.State().Read(ctx)
+	state, err := readState()
 	if err != nil && !errors.Is(err, blob.ErrNotFound) {
 		return nil, err
 	}
@@ -181,11 +184,10 @@ func (c *Cluster) WaysOn() string {
 
 // revisions returns the proven and the staged revision.
 func (c *Cluster) revisions(ctx context.Context) (proven, staged revision.Revision, err error) {
-	if proven, err = c.Files.Revision(c.State.Proven).Read(ctx); err != nil || c.State.Staged == c.State.Proven {
-		return proven, proven, err
-	}
-	staged, err = c.Files.Revision(c.State.Staged).Read(ctx)
-	return proven, staged, err
+	read, err := gather(slices.Compact([]string{c.State.Proven, c.State.Staged}), func(id string) (revision.Revision, error) {
+		return c.Files.Revision(id).Read(ctx)
+	})
+	return read[c.State.Proven], read[c.State.Staged], err
 }
 
 // settle stores two revisions and makes them the proven and the staged one, at the next save.

@@ -24,6 +24,10 @@ func (c *Cluster) Fleet(ctx context.Context) (fleet.Fleet, error) {
 	if err != nil {
 		return fleet.Fleet{}, err
 	}
+	return fleetOf(ctx, cloud)
+}
+
+func fleetOf(ctx context.Context, cloud provider.Provider) (fleet.Fleet, error) {
 	f, err := cloud.List(ctx)
 	if errors.Is(err, provider.ErrAbsent) {
 		return f, nil

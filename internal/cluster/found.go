@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/prusik-k8s/prusik/internal/control"
 	"github.com/prusik-k8s/prusik/internal/fleet"
 	"github.com/prusik-k8s/prusik/internal/pki"
@@ -42,13 +44,12 @@ func (c *Cluster) foundEtcd(r revision.Revision, token, backup string) {
 }
 
 func (c *Cluster) makeVolumes(ctx context.Context, cloud provider.Provider, r revision.Revision) error {
+	var volumes errgroup.Group
 	for _, founder := range c.State.Orders.Origin.Founders {
 		g, _ := r.Group(founder.Group)
-		if err := cloud.CreateVolume(ctx, founder.Volume, g.Subnets[0]); err != nil {
-			return err
-		}
+		volumes.Go(func() error { return cloud.CreateVolume(ctx, founder.Volume, g.Subnets[0]) })
 	}
-	return nil
+	return volumes.Wait()
 }
 
 func randomID() string { return strings.ToLower(rand.Text()[:10]) }

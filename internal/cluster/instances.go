@@ -10,6 +10,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/prusik-k8s/prusik/internal/ahead"
 	"github.com/prusik-k8s/prusik/internal/control"
 	"github.com/prusik-k8s/prusik/internal/fleet"
 	"github.com/prusik-k8s/prusik/internal/revision"
@@ -54,10 +55,12 @@ func (c *Cluster) Survey(ctx context.Context, access *Access) (*Survey, error) {
 	if last := c.State.Roll; last != nil {
 		s.pace.Typical = last.Measured()
 	}
+	list := ahead.Start(func() (fleet.Fleet, error) { return cloud.List(ctx) })
 	if s.proven, s.staged, err = c.revisions(ctx); err != nil {
 		return nil, err
 	}
-	if s.Fleet, err = cloud.List(ctx); err != nil {
+	c.Files.Preload(ctx, s.proven, s.staged)
+	if s.Fleet, err = list(); err != nil {
 		return nil, err
 	}
 	reports, err := c.Files.Reports(ctx, s.Fleet.Live(func(i fleet.Instance) bool { return i.ControlPlane }))

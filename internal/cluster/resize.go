@@ -19,8 +19,8 @@ import (
 // resizeGroups makes the cloud's groups those of a revision. It adds before it removes,
 // so that the pods of a group that shrinks have somewhere to go.
 func (c *Cluster) resizeGroups(ctx context.Context, cloud provider.Provider, r revision.Revision, access Access) error {
-	have, err := cloud.List(ctx)
-	if err != nil && !errors.Is(err, provider.ErrAbsent) {
+	have, err := fleetOf(ctx, cloud)
+	if err != nil {
 		return err
 	}
 	putGroups := func(shrinking bool) error {

@@ -145,10 +145,12 @@ func (c *Cluster) checkRoll(ctx context.Context, cloud provider.Provider, plan *
 	if !o.CloudOnly {
 		ch.access = &o.Access
 	}
+	launches := map[string]string{}
 	for _, g := range goal.Groups {
-		if err := checkLaunch(ctx, cloud, ch.nodes, g.Name, g.To); err != nil {
-			return nil, err
-		}
+		launches[g.Name] = g.To
+	}
+	if err := checkLaunches(ctx, cloud, ch.nodes, launches); err != nil {
+		return nil, err
 	}
 	var err error
 	if ch.set, err = stagedSet(plan.staged); err != nil {

@@ -1,17 +1,17 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/prusik-k8s/prusik/internal/ahead"
 	"github.com/prusik-k8s/prusik/internal/finding"
 	"github.com/prusik-k8s/prusik/internal/fleet"
 	"github.com/prusik-k8s/prusik/internal/manifest"
@@ -56,6 +56,9 @@ func (c *Cluster) PlanUpdate(ctx context.Context) (*Update, error) {
 	if err != nil {
 		return nil, err
 	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	list := ahead.Start(func() (fleet.Fleet, error) { return fleetOf(ctx, cloud) })
 	var staged revision.Revision
 	if c.State.Founded {
 		if u.running, staged, err = c.revisions(ctx); err != nil {
@@ -65,7 +68,10 @@ func (c *Cluster) PlanUpdate(ctx context.Context) (*Update, error) {
 			return nil, err
 		}
 	}
-	if u.staged, err = c.build(ctx, c.Set, version); err != nil {
+	var preloading sync.WaitGroup
+	preloading.Go(func() { c.Files.Preload(ctx, u.running, staged) })
+	u.staged, err = c.build(ctx, c.Set, version)
+	if preloading.Wait(); err != nil {
 		return nil, err
 	}
 	u.proven = u.staged.Revision
@@ -75,13 +81,20 @@ func (c *Cluster) PlanUpdate(ctx context.Context) (*Update, error) {
 		}
 	}
 	u.nodes = c.nodes(u.staged, u.older)
+	u.NeedsRoll = u.proven.ID() != u.staged.Revision.ID()
+	// What old instances may still need is removed only once they have gone.
+	set, prune := c.Set, !u.NeedsRoll && c.State.Rolling() == nil
+	surroundings := ahead.Start(func() (*plan.Plan, error) { return cloud.Plan(ctx, set, prune) })
 	if u.refusals, err = checkChange(ctx, cloud, u.nodes, u.running, u.staged.Revision); err != nil {
 		return nil, err
 	}
-	u.NeedsRoll = u.proven.ID() != u.staged.Revision.ID()
-	if err := c.readCloud(ctx, cloud, u); err != nil {
+	if u.surroundings, err = surroundings(); err != nil {
 		return nil, err
 	}
+	if u.fleet, err = list(); err != nil {
+		return nil, err
+	}
+	u.Changes, u.Notes = append(u.Changes, u.surroundings.Changes()...), append(u.Notes, u.surroundings.Notes()...)
 	u.planGroups(c.State.Founded, c.State.Rolling() != nil)
 	return u, u.planStaging(ctx, u.nodes, staged)
 }
@@ -103,23 +116,6 @@ func (c *Cluster) PreviewUpdate(ctx context.Context, access Access) (*Update, er
 
 func (u *Update) change(set *manifest.Set, access *Access) change {
 	return change{set: set, from: u.running, to: u.staged.Revision, nodes: u.nodes, access: access}
-}
-
-func (c *Cluster) readCloud(ctx context.Context, cloud provider.Provider, u *Update) (err error) {
-	var reads errgroup.Group
-	reads.Go(func() (err error) {
-		if u.fleet, err = cloud.List(ctx); errors.Is(err, provider.ErrAbsent) {
-			return nil
-		}
-		return err
-	})
-	// What old instances may still need is removed only once they have gone.
-	u.surroundings, err = cloud.Plan(ctx, c.Set, !u.NeedsRoll && c.State.Rolling() == nil)
-	if err := cmp.Or(err, reads.Wait()); err != nil {
-		return err
-	}
-	u.Changes, u.Notes = append(u.Changes, u.surroundings.Changes()...), append(u.Notes, u.surroundings.Notes()...)
-	return nil
 }
 
 func (c *Cluster) checkManifest(u *Update) (release.Version, error) {
@@ -154,10 +150,12 @@ func (c *Cluster) checkNoDowngrade(running, wanted release.Version) error {
 
 // checkChange returns an error for a group that could not launch, and findings for what no roll could do safely.
 func checkChange(ctx context.Context, cloud provider.Provider, nodes nodes, proven, next revision.Revision) (finding.List, error) {
+	launches := map[string]string{}
 	for _, g := range next.Groups {
-		if err := checkLaunch(ctx, cloud, nodes, g.Name, g.Node); err != nil {
-			return nil, err
-		}
+		launches[g.Name] = g.Node
+	}
+	if err := checkLaunches(ctx, cloud, nodes, launches); err != nil {
+		return nil, err
 	}
 	var found finding.List
 	if err := checkKeys(ctx, nodes, proven, next); err != nil {
@@ -184,15 +182,19 @@ func checkChange(ctx context.Context, cloud provider.Provider, nodes nodes, prov
 	return found, nil
 }
 
-func checkLaunch(ctx context.Context, cloud provider.Provider, nodes nodes, group, id string) error {
-	node, err := nodes.get(ctx, id)
-	if err == nil {
-		err = finding.LaunchInvalid.Wrap(cloud.Check(ctx, node))
-	}
-	if err != nil {
-		return fmt.Errorf("instance group %s: %w", group, err)
-	}
-	return nil
+// checkLaunches returns why one of the groups could not launch its node revision.
+func checkLaunches(ctx context.Context, cloud provider.Provider, nodes nodes, byGroup map[string]string) error {
+	_, err := gather(slices.Sorted(maps.Keys(byGroup)), func(group string) (revision.Node, error) {
+		node, err := nodes.get(ctx, byGroup[group])
+		if err == nil {
+			err = finding.LaunchInvalid.Wrap(cloud.Check(ctx, node))
+		}
+		if err != nil {
+			return node, fmt.Errorf("instance group %s: %w", group, err)
+		}
+		return node, nil
+	})
+	return err
 }
 
 func (u *Update) add(action plan.Action, kind, name string, details ...string) {

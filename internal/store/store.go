@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"bytes"
 
@@ -16,8 +19,6 @@ import (
 )
 
 const (
-	// format rises when a release stores something that an earlier one would misread.
-	format = 1
 	// ownPrefix keeps prusik apart from whatever kops has in the same store.
 	// kops would take it for a cluster only if it held a file named config.
 	ownPrefix = "prusik/"
@@ -38,11 +39,7 @@ type Store struct {
 	bucket blob.Bucket
 }
 
-type formatFile struct {
-	Version int `json:"version"`
-}
-
-// Open opens file://DIR or s3://BUCKET[/PREFIX]. It writes nothing.
+// Open opens file://DIR or s3://BUCKET[/PREFIX]. It writes nothing, and a store that cannot be used says so at its first use.
 func Open(ctx context.Context, url string) (*Store, error) {
 	s := &Store{URL: strings.TrimSuffix(url, "/")}
 	switch scheme, location, _ := strings.Cut(s.URL, "://"); {
@@ -62,17 +59,9 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	default:
 		return nil, fmt.Errorf("state store %q is neither file://DIR nor s3://BUCKET[/PREFIX]: give one of those with --state or PRUSIK_STATE_STORE", url)
 	}
-	stored, _, err := s.format().Get(ctx)
-	if err != nil && !errors.Is(err, blob.ErrNotFound) {
-		return nil, fmt.Errorf("opening state store %s: %w", url, err)
-	}
-	if stored.Version > format {
-		return nil, fmt.Errorf("state store %s has format %d and this prusik reads up to %d: use a newer prusik", url, stored.Version, format)
-	}
+	s.bucket = checkFormat(ctx, s.bucket, url)
 	return s, nil
 }
-
-func (s *Store) format() Doc[formatFile] { return Doc[formatFile]{s.bucket, "format.json"} }
 
 // Names returns the names of the clusters, sorted.
 func (s *Store) Names(ctx context.Context) ([]string, error) {
@@ -103,7 +92,7 @@ func (s *Store) Manifest(ctx context.Context, name string) (*manifest.Set, blob.
 func (s *Store) PutManifest(ctx context.Context, set *manifest.Set, expect blob.Version) error {
 	name := set.Cluster.Metadata.Name
 	if expect == blob.Absent {
-		if err := s.format().Create(ctx, formatFile{Version: format}); err != nil {
+		if err := formatOf(s.bucket).Create(ctx, formatFile{Version: format}); err != nil {
 			return err
 		}
 	}
@@ -115,7 +104,7 @@ func (s *Store) PutManifest(ctx context.Context, set *manifest.Set, expect blob.
 
 // Cluster returns the part of the store that belongs to one cluster's life in its cloud.
 func (s *Store) Cluster(name string) Cluster {
-	return Cluster{Bucket: blob.Prefixed(s.bucket, clusterPrefix+name+"/")}
+	return Cluster{Bucket: remembered{blob.Prefixed(s.bucket, clusterPrefix+name+"/"), new(sync.Map)}}
 }
 
 // Delete forgets a cluster. The manifest goes last, so that an interrupted delete can be run again.
@@ -126,9 +115,14 @@ func (s *Store) Delete(ctx context.Context, name string) error {
 		return fmt.Errorf("listing the files of cluster %s: %w", name, err)
 	}
 	// Without its state, what is left reads as a cluster that was never applied.
-	for _, key := range append([]string{stateKey}, keys...) {
-		if err := bucket.Delete(ctx, key); err != nil {
-			return fmt.Errorf("deleting %s of cluster %s: %w", key, name, err)
+	for _, together := range [][]string{{stateKey}, keys} {
+		var deletes errgroup.Group
+		deletes.SetLimit(parallelRequests)
+		for _, key := range together {
+			deletes.Go(func() error { return bucket.Delete(ctx, key) })
+		}
+		if err := deletes.Wait(); err != nil {
+			return fmt.Errorf("deleting the files of cluster %s: %w", name, err)
 		}
 	}
 	return s.bucket.Delete(ctx, manifestPrefix+name+manifestSuffix)

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/prusik-k8s/prusik/internal/ahead"
 	"github.com/prusik-k8s/prusik/internal/blob"
 	"github.com/prusik-k8s/prusik/internal/control"
 	"github.com/prusik-k8s/prusik/internal/pki"
@@ -48,6 +49,12 @@ func (c Cluster) Lock(ctx context.Context, operation string, waiting func(Holder
 
 // fence loads the state and writes it back under the new epoch.
 func (w *Writer) fence(ctx context.Context) error {
+	keys := ahead.Start(func() (pki.Keyring, error) { return w.cluster.Keys().Read(ctx) })
+	var orders control.Signed
+	ordersVersion := ahead.Start(func() (version blob.Version, err error) {
+		orders, version, err = w.cluster.Orders().Get(ctx)
+		return version, err
+	})
 	for {
 		var err error
 		w.State, w.stateVersion, err = w.cluster.State().Get(ctx)
@@ -60,8 +67,12 @@ func (w *Writer) fence(ctx context.Context) error {
 		if w.State.Orders.Epoch > w.epoch {
 			return rollout.ErrFenced
 		}
-		if w.Keys, err = w.cluster.Keys().Read(ctx); err != nil {
+		if w.Keys, err = keys(); err != nil {
 			return err
+		}
+		// This only spares a conflict, after which the orders would be read and judged all the same.
+		if version, err := ordersVersion(); err == nil && w.epochOf(orders) <= w.epoch {
+			w.ordersVersion = version
 		}
 		// A new Seq also makes every agent report afresh.
 		w.State.Orders.Epoch = w.epoch
@@ -104,15 +115,17 @@ func (w *Writer) publish(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	epochOf := func(s control.Signed) uint64 {
-		orders, _ := s.Accept(w.Keys.Orders.Public().(ed25519.PublicKey), control.Orders{}) // forged orders have epoch 0, and are overwritten
-		return orders.Epoch
-	}
-	if err := putFenced(ctx, w.cluster.Orders(), signed, &w.ordersVersion, w.epoch, epochOf); err != nil {
+	if err := putFenced(ctx, w.cluster.Orders(), signed, &w.ordersVersion, w.epoch, w.epochOf); err != nil {
 		return err
 	}
 	w.published = w.State.Orders.Clone()
 	return nil
+}
+
+// epochOf gives forged orders epoch 0, so that they are overwritten.
+func (w *Writer) epochOf(s control.Signed) uint64 {
+	orders, _ := s.Accept(w.Keys.Orders.Public().(ed25519.PublicKey), control.Orders{})
+	return orders.Epoch
 }
 
 // putFenced writes a file unless a later epoch has written it.

@@ -19,12 +19,16 @@ type tree struct {
 
 // Folders implements blob.Tree.
 func (t tree) Folders(ctx context.Context) ([]string, error) {
+	client, err := t.objects.client(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("listing %s: %w", t.objects.url(t.prefix), err)
+	}
 	var names []string
-	pages := s3.NewListObjectsV2Paginator(t.objects.client, &s3.ListObjectsV2Input{Bucket: &t.objects.bucket, Prefix: &t.prefix, Delimiter: new("/")})
+	pages := s3.NewListObjectsV2Paginator(client, &s3.ListObjectsV2Input{Bucket: &t.objects.bucket, Prefix: &t.prefix, Delimiter: new("/")})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return nil, fmt.Errorf("listing s3://%s/%s: %w", t.objects.bucket, t.prefix, err)
+			return nil, fmt.Errorf("listing %s: %w", t.objects.url(t.prefix), err)
 		}
 		for _, folder := range page.CommonPrefixes {
 			names = append(names, strings.TrimSuffix(strings.TrimPrefix(*folder.Prefix, t.prefix), "/"))

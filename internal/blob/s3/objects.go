@@ -25,9 +25,11 @@ const writeID = "prusik-write"
 
 // objects is a whole S3 bucket. A Version is an ETag.
 type objects struct {
-	client *s3.Client
 	bucket string
-	sse    atomic.Pointer[types.ServerSideEncryption] // nil until the first write
+	// guess is for the configured region, and known for the bucket's once that has been found.
+	guess *s3.Client
+	known atomic.Pointer[s3.Client]
+	sse   atomic.Pointer[types.ServerSideEncryption] // nil until the first write
 }
 
 func (o *objects) url(key string) string { return "s3://" + o.bucket + "/" + key }
@@ -36,7 +38,7 @@ func (o *objects) Get(ctx context.Context, key string) (io.ReadCloser, blob.Vers
 	if err := blob.CheckKey(key); err != nil {
 		return nil, blob.Absent, err
 	}
-	out, err := o.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &o.bucket, Key: &key})
+	out, err := o.getObject(ctx, &s3.GetObjectInput{Bucket: &o.bucket, Key: &key})
 	if noSuchKey(err) {
 		err = blob.ErrNotFound
 	}
@@ -58,7 +60,11 @@ func (o *objects) Put(ctx context.Context, key string, body io.ReadSeeker, expec
 }
 
 func (o *objects) put(ctx context.Context, key string, body io.ReadSeeker, expect blob.Version) (blob.Version, error) {
-	sse, err := o.encryption(ctx)
+	client, err := o.client(ctx)
+	if err != nil {
+		return blob.Absent, err
+	}
+	sse, err := o.encryption(ctx, client)
 	if err != nil {
 		return blob.Absent, err
 	}
@@ -76,20 +82,20 @@ func (o *objects) put(ctx context.Context, key string, body io.ReadSeeker, expec
 	default:
 		in.IfMatch = aws.String(string(expect))
 	}
-	out, err := o.client.PutObject(ctx, in)
+	out, err := client.PutObject(ctx, in)
 	switch {
 	case err == nil:
 		return version(out.ETag), nil
 	case expect != blob.Any && failedCondition(err):
-		return o.recognise(ctx, key, id)
+		return o.recognise(ctx, client, key, id)
 	}
 	return blob.Absent, err
 }
 
 // recognise settles a failed condition. When a reply is lost the SDK sends the write again,
 // and then it conflicts with itself.
-func (o *objects) recognise(ctx context.Context, key, id string) (blob.Version, error) {
-	out, err := o.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &o.bucket, Key: &key})
+func (o *objects) recognise(ctx context.Context, client *s3.Client, key, id string) (blob.Version, error) {
+	out, err := client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &o.bucket, Key: &key})
 	switch {
 	case err == nil && out.Metadata[writeID] == id:
 		return version(out.ETag), nil
@@ -100,12 +106,12 @@ func (o *objects) recognise(ctx context.Context, key, id string) (blob.Version, 
 }
 
 // encryption follows kops: AES256, unless the bucket is seen to have a default, which may be stronger.
-func (o *objects) encryption(ctx context.Context) (types.ServerSideEncryption, error) {
+func (o *objects) encryption(ctx context.Context, client *s3.Client) (types.ServerSideEncryption, error) {
 	if known := o.sse.Load(); known != nil {
 		return *known, nil
 	}
 	sse := types.ServerSideEncryptionAes256
-	out, err := o.client.GetBucketEncryption(ctx, &s3.GetBucketEncryptionInput{Bucket: &o.bucket})
+	out, err := client.GetBucketEncryption(ctx, &s3.GetBucketEncryptionInput{Bucket: &o.bucket})
 	switch code := status(err); {
 	case err == nil:
 		if c := out.ServerSideEncryptionConfiguration; c != nil && slices.ContainsFunc(c.Rules, setsDefault) {
@@ -126,7 +132,10 @@ func (o *objects) Delete(ctx context.Context, key string) error {
 	if err := blob.CheckKey(key); err != nil {
 		return err
 	}
-	_, err := o.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &o.bucket, Key: &key})
+	client, err := o.client(ctx)
+	if err == nil {
+		_, err = client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &o.bucket, Key: &key})
+	}
 	if err != nil && !noSuchKey(err) {
 		return fmt.Errorf("deleting %s: %w", o.url(key), err)
 	}
@@ -137,8 +146,12 @@ func (o *objects) List(ctx context.Context, prefix string) ([]string, error) {
 	if err := blob.CheckPrefix(prefix); err != nil {
 		return nil, err
 	}
+	client, err := o.client(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("listing %s: %w", o.url(prefix), err)
+	}
 	var keys []string
-	pages := s3.NewListObjectsV2Paginator(o.client, &s3.ListObjectsV2Input{Bucket: &o.bucket, Prefix: &prefix})
+	pages := s3.NewListObjectsV2Paginator(client, &s3.ListObjectsV2Input{Bucket: &o.bucket, Prefix: &prefix})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {

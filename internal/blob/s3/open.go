@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"strings"
 
@@ -16,7 +15,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/prusik-k8s/prusik/internal/blob"
 	"github.com/prusik-k8s/prusik/internal/trace"
@@ -30,20 +28,19 @@ const fallbackRegion = "us-east-1"
 // It is configured as the AWS SDK is, unless S3_ENDPOINT is set: then, as in kops, by
 // S3_REGION, S3_ACCESS_KEY_ID and S3_SECRET_ACCESS_KEY.
 func Open(ctx context.Context, bucket, prefix string) (blob.Tree, error) {
-	client, err := connect(ctx, bucket)
+	all, err := connect(ctx, bucket)
 	if err != nil {
 		return nil, fmt.Errorf("opening s3://%s: %w", bucket, err)
 	}
-	all := &objects{client: client, bucket: bucket}
 	return tree{Bucket: blob.Prefixed(all, prefix), objects: all, prefix: strings.TrimPrefix(strings.TrimSuffix(prefix, "/")+"/", "/")}, nil
 }
 
 // In is Open for a caller that has its own credentials and knows the bucket's region.
 func In(cfg aws.Config, bucket, prefix string) blob.Bucket {
-	return blob.Prefixed(&objects{client: s3.NewFromConfig(cfg, tune), bucket: bucket}, prefix)
+	return blob.Prefixed(located(s3.NewFromConfig(cfg, tune), bucket), prefix)
 }
 
-func connect(ctx context.Context, bucket string) (*s3.Client, error) {
+func connect(ctx context.Context, bucket string) (*objects, error) {
 	load := []func(*config.LoadOptions) error{config.WithDefaultRegion(fallbackRegion)}
 	if os.Getenv("PRUSIK_OFFLINE") == "1" {
 		load = append(load, config.WithEC2IMDSClientEnableState(imds.ClientDisabled))
@@ -54,12 +51,10 @@ func connect(ctx context.Context, bucket string) (*s3.Client, error) {
 	}
 	cfg.APIOptions = append(cfg.APIOptions, trace.AWS)
 	if endpoint := os.Getenv("S3_ENDPOINT"); endpoint != "" {
-		return connectCompatible(cfg, endpoint)
+		client, err := connectCompatible(cfg, endpoint)
+		return located(client, bucket), err
 	}
-	if cfg.Region, err = findRegion(ctx, s3.NewFromConfig(cfg, tune), bucket); err != nil {
-		return nil, err
-	}
-	return s3.NewFromConfig(cfg, tune), nil
+	return &objects{guess: s3.NewFromConfig(cfg, tune), bucket: bucket}, nil
 }
 
 // connectCompatible never falls back to AWS credentials, which are not meant for another service.
@@ -83,21 +78,4 @@ func tune(o *s3.Options) {
 		o.UsePathStyle = true
 		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 	}
-}
-
-// findRegion needs no permission: S3 names the region in its redirects and refusals too.
-func findRegion(ctx context.Context, client *s3.Client, bucket string) (string, error) {
-	out, err := client.HeadBucket(ctx, &s3.HeadBucketInput{Bucket: &bucket})
-	if err == nil {
-		return cmp.Or(aws.ToString(out.BucketRegion), client.Options().Region), nil
-	}
-	if status(err) == http.StatusNotFound {
-		return "", errors.New("the bucket does not exist: correct its name, or make it with `aws s3 mb`")
-	}
-	if reply, ok := errors.AsType[*smithyhttp.ResponseError](err); ok {
-		if region := reply.Response.Header.Get("X-Amz-Bucket-Region"); region != "" {
-			return region, nil
-		}
-	}
-	return "", err
 }

@@ -52,7 +52,7 @@ func TestOnMoto(t *testing.T) {
 	blobtest.Contract(t, func(t *testing.T) blob.Bucket { return open(t, bucket, rand.Text()) })
 
 	t.Run("missing bucket", func(t *testing.T) {
-		if _, err := s3.Open(t.Context(), "no-such-bucket", ""); err == nil || !strings.Contains(err.Error(), "does not exist") {
+		if _, _, err := open(t, "no-such-bucket", "").Get(t.Context(), "k"); err == nil || !strings.Contains(err.Error(), "does not exist") {
 			t.Errorf("got %v", err)
 		}
 	})

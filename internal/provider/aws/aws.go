@@ -52,9 +52,10 @@ type Provider struct {
 	ssm     *ssm.Client
 	sts     *sts.Client
 
-	identity    cached[arn.ARN]
-	placed      cached[placement]
-	hostedZones cached[[]dnstypes.HostedZone]
+	identity      cached[arn.ARN]
+	placed        cached[placement]
+	subnetsPlaced cached[placedSubnets]
+	hostedZones   cached[[]dnstypes.HostedZone]
 	// planned is the manifest that Plan was last given.
 	planned atomic.Pointer[manifest.Set]
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -37,11 +38,13 @@ func (p *Provider) checkOffered(ctx context.Context, node revision.Node) error {
 		return nil
 	}
 	name := typesOf(node.Machine)[0]
-	pages := ec2.NewDescribeInstanceTypeOfferingsPaginator(p.ec2, &ec2.DescribeInstanceTypeOfferingsInput{
-		LocationType: ec2types.LocationTypeAvailabilityZone, Filters: []ec2types.Filter{where("instance-type", name)},
-	})
-	offers, err := allPages(ctx, pages, func(page *ec2.DescribeInstanceTypeOfferingsOutput) []ec2types.InstanceTypeOffering {
-		return page.InstanceTypeOfferings
+	offers, err := p.offerings.at(name).get(func() ([]ec2types.InstanceTypeOffering, error) {
+		pages := ec2.NewDescribeInstanceTypeOfferingsPaginator(p.ec2, &ec2.DescribeInstanceTypeOfferingsInput{
+			LocationType: ec2types.LocationTypeAvailabilityZone, Filters: []ec2types.Filter{where("instance-type", name)},
+		})
+		return allPages(ctx, pages, func(page *ec2.DescribeInstanceTypeOfferingsOutput) []ec2types.InstanceTypeOffering {
+			return page.InstanceTypeOfferings
+		})
 	})
 	if err != nil {
 		return fmt.Errorf("asking which zones have machine type %s: %w", name, err)
@@ -59,7 +62,10 @@ func (p *Provider) checkSecurityGroups(ctx context.Context, ids []string) error 
 	if len(ids) == 0 {
 		return nil
 	}
-	if _, err := p.ec2.DescribeSecurityGroups(ctx, &ec2.DescribeSecurityGroupsInput{GroupIds: ids}); err != nil {
+	_, err := p.extraGroups.at(strings.Join(ids, " ")).get(func() (bool, error) {
+		return true, errOf(p.ec2.DescribeSecurityGroups(ctx, &ec2.DescribeSecurityGroupsInput{GroupIds: ids}))
+	})
+	if err != nil {
 		return fmt.Errorf("looking up additionalSecurityGroups: %w", err)
 	}
 	return nil

@@ -23,6 +23,8 @@ import (
 type compute struct {
 	images       memo[ec2types.Image]
 	machineTypes memo[ec2types.InstanceTypeInfo]
+	offerings    memo[[]ec2types.InstanceTypeOffering]
+	extraGroups  memo[bool]
 	nodes        memo[revision.Node]
 	versions     memo[templateVersion]
 	scaledIn     memo[bool]
@@ -41,29 +43,22 @@ func (p *Provider) Pace() rollout.Pace {
 	}
 }
 
-// planCompute adds the roles, the key pair and the drift of existing groups to a plan.
-func (p *Provider) planCompute(ctx context.Context, pl *plan.Plan, set *manifest.Set, prune bool, network []*plan.Step) error {
-	return planAll(ctx, pl,
+// planCompute plans what instances need beside the network: roles and the key pair. It reads concurrently
+// and adds in order, so that a preview reads the same each time.
+func (p *Provider) planCompute(ctx context.Context, set *manifest.Set, prune bool) (additions, error) {
+	readers := []func(context.Context) (additions, error){
 		func(ctx context.Context) (additions, error) { return p.planRoles(ctx, set, prune) },
 		func(ctx context.Context) (additions, error) { return p.planKeyPairs(ctx, set, prune) },
-		func(ctx context.Context) (additions, error) { return p.planGroups(ctx, set, prune, network) },
 		func(ctx context.Context) (additions, error) { return nil, p.checkTemplates(ctx, set) },
-	)
+	}
+	found, err := inParallel(ctx, readers, func(ctx context.Context, read func(context.Context) (additions, error)) (additions, error) {
+		return read(ctx)
+	})
+	return inOrder(found), err
 }
 
 // additions are the steps that a reader has decided on.
 type additions func(*plan.Plan)
-
-// planAll reads concurrently and adds in order, so that a preview reads the same each time.
-func planAll(ctx context.Context, pl *plan.Plan, readers ...func(context.Context) (additions, error)) error {
-	found, err := inParallel(ctx, readers, func(ctx context.Context, read func(context.Context) (additions, error)) (additions, error) {
-		return read(ctx)
-	})
-	if err == nil {
-		inOrder(found)(pl)
-	}
-	return err
-}
 
 func inOrder(all []additions) additions {
 	return func(pl *plan.Plan) {

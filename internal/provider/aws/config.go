@@ -48,7 +48,7 @@ func loadConfig(ctx context.Context, region string, say func(string)) (aws.Confi
 	if err != nil {
 		return cfg, err
 	}
-	cfg.APIOptions = append(cfg.APIOptions, reportFailures(say), trace.AWS)
+	cfg.APIOptions = append(cfg.APIOptions, reportFailures(say), pacing(), trace.AWS)
 	if role := os.Getenv("KOPS_AWS_ROLE_ARN"); role != "" {
 		cfg.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg), role))
 	}

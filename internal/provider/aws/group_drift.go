@@ -46,16 +46,16 @@ func (r repairs) mend(ctx context.Context) error {
 	return nil
 }
 
+// groupsOf returns the groups that have the names of a manifest's, whoever owns them.
+func (p *Provider) groupsOf(ctx context.Context, set *manifest.Set) ([]scalingGroup, error) {
+	found, err := inParallel(ctx, slices.Collect(slices.Chunk(p.groupNames(set), 100)), func(ctx context.Context, names []string) ([]scalingGroup, error) {
+		return p.scalingGroups(ctx, &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: names})
+	})
+	return slices.Concat(found...), err
+}
+
 // planGroups finds the drift of existing groups. Their sizes, subnets and pins are PutGroup's.
-func (p *Provider) planGroups(ctx context.Context, set *manifest.Set, prune bool, network []*plan.Step) (additions, error) {
-	var groups []scalingGroup
-	for names := range slices.Chunk(p.groupNames(set), 100) {
-		some, err := p.scalingGroups(ctx, &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: names})
-		if err != nil {
-			return nil, err
-		}
-		groups = append(groups, some...)
-	}
+func (p *Provider) planGroups(ctx context.Context, set *manifest.Set, groups []scalingGroup, prune bool, network []*plan.Step) (additions, error) {
 	networkChanges := slices.ContainsFunc(network, func(s *plan.Step) bool { return s != nil })
 	found, err := inParallel(ctx, groups, func(ctx context.Context, g scalingGroup) (additions, error) {
 		if !p.owns(g.tags) {
@@ -78,7 +78,6 @@ func (p *Provider) planGroups(ctx context.Context, set *manifest.Set, prune bool
 }
 
 func (p *Provider) mendGroup(ctx context.Context, set *manifest.Set, name string, prune bool) error {
-	p.placed.forget() // The network's steps have just been taken.
 	g, err := p.group(ctx, name)
 	if err != nil {
 		return err

@@ -174,8 +174,8 @@ func (p *Provider) subnetIDs(ctx context.Context, names []string) ([]string, err
 }
 
 func (p *Provider) placedIn(ctx context.Context, name string) (placedSubnet, error) {
-	place, err := p.placement(ctx)
-	subnet, ok := place.subnets[name]
+	subnets, err := p.ownSubnets(ctx)
+	subnet, ok := subnets[name]
 	if err == nil && !ok {
 		err = fmt.Errorf("the cluster has no subnet %s", name)
 	}
@@ -184,15 +184,20 @@ func (p *Provider) placedIn(ctx context.Context, name string) (placedSubnet, err
 
 // createGroup makes an empty group.
 func (p *Provider) createGroup(ctx context.Context, to pin, subnets []string, highest int32) (g scalingGroup, err error) {
+	place, err := p.placement(ctx)
+	if err != nil {
+		return g, err
+	}
 	create := &autoscaling.CreateAutoScalingGroupInput{
 		AutoScalingGroupName: new(p.groupName(to.node.Group, roleOf(to.node))), VPCZoneIdentifier: new(strings.Join(subnets, ",")),
 		MinSize: new(int32(0)), MaxSize: &highest, DesiredCapacity: new(int32(0)),
-		HealthCheckType: new(healthCheck), HealthCheckGracePeriod: new(int32(healthGrace)),
+		HealthCheckType: new(healthCheck), HealthCheckGracePeriod: new(int32(healthGrace)), TargetGroupARNs: place.targetGroups[roleOf(to.node)],
 	}
 	create.LaunchTemplate, create.MixedInstancesPolicy = to.source()
-	identity := p.identityTags(to.node)
-	for _, key := range slices.Sorted(maps.Keys(identity)) {
-		create.Tags = append(create.Tags, astypes.Tag{Key: &key, Value: new(identity[key]), PropagateAtLaunch: new(true)})
+	all, identity := p.groupTags(to.node), p.identityTags(to.node)
+	all[pinnedTag] = to.String()
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		create.Tags = append(create.Tags, astypes.Tag{Key: &key, Value: new(all[key]), PropagateAtLaunch: new(identity[key] != "")})
 	}
 	err = onceUsable(ctx, func() error {
 		return errOf(p.scaling.CreateAutoScalingGroup(ctx, create))

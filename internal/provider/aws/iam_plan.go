@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	iamtypes "github.com/aws/aws-sdk-go-v2/service/iam/types"
 
+	"github.com/prusik-k8s/prusik/internal/ahead"
 	"github.com/prusik-k8s/prusik/internal/manifest"
 	"github.com/prusik-k8s/prusik/internal/plan"
 )
@@ -25,6 +26,7 @@ func (p *Provider) planRoles(ctx context.Context, set *manifest.Set, prune bool)
 	if err != nil {
 		return nil, err
 	}
+	planAccounts := ahead.Start(func() (additions, error) { return p.planServiceAccounts(ctx, g, prune) })
 	found, err := inParallel(ctx, instanceRoles, func(ctx context.Context, of manifest.Role) (additions, error) {
 		have, err := p.readRole(ctx, of)
 		used := slices.ContainsFunc(set.Groups, func(g *manifest.InstanceGroup) bool { return g.Spec.Role == of && g.Spec.IAM.Profile == "" })
@@ -41,7 +43,7 @@ func (p *Provider) planRoles(ctx context.Context, set *manifest.Set, prune bool)
 	if err != nil {
 		return nil, err
 	}
-	accounts, err := p.planServiceAccounts(ctx, g, prune)
+	accounts, err := planAccounts()
 	return inOrder(append(found, accounts)), err
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	iamtypes "github.com/aws/aws-sdk-go-v2/service/iam/types"
 
+	"github.com/prusik-k8s/prusik/internal/ahead"
 	"github.com/prusik-k8s/prusik/internal/manifest"
 	"github.com/prusik-k8s/prusik/internal/plan"
 )
@@ -50,12 +51,16 @@ func iamTagMap(list []iamtypes.Tag) map[string]string {
 }
 
 func (p *Provider) readRole(ctx context.Context, of manifest.Role) (iamRole, error) {
-	r, err := p.readNamedRole(ctx, p.roleName(of))
+	name := p.roleName(of)
+	getProfile := ahead.Start(func() (*iam.GetInstanceProfileOutput, error) {
+		return p.iam.GetInstanceProfile(ctx, &iam.GetInstanceProfileInput{InstanceProfileName: &name})
+	})
+	r, err := p.readNamedRole(ctx, name)
 	if err != nil {
 		return r, err
 	}
 	r.of = of
-	profile, err := p.iam.GetInstanceProfile(ctx, &iam.GetInstanceProfileInput{InstanceProfileName: &r.name})
+	profile, err := getProfile()
 	if err == nil {
 		r.profile = profile.InstanceProfile
 	} else if !hasCode(err, noEntity) {

@@ -45,6 +45,9 @@ func (p *Provider) image(ctx context.Context, name string) (ec2types.Image, erro
 		}
 		return p.newestImage(ctx, query)
 	})
+	if err == nil { // Check asks for it by its ID.
+		_, _ = p.images.at(*image.ImageId).get(func() (ec2types.Image, error) { return image, nil })
+	}
 	if err != nil {
 		return image, fmt.Errorf("looking up image %s in %s: %w", name, p.region, err)
 	}

@@ -10,6 +10,7 @@ import (
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/prusik-k8s/prusik/internal/ahead"
 	"github.com/prusik-k8s/prusik/internal/fleet"
 	"github.com/prusik-k8s/prusik/internal/provider"
 	"github.com/prusik-k8s/prusik/internal/provider/aws/tags"
@@ -59,8 +60,10 @@ func (have inventory) groupOf(i ec2types.Instance) (scalingGroup, bool) {
 
 // List implements provider.Provider. A cluster at rest takes three calls, and then one for each hundred instances.
 func (p *Provider) List(ctx context.Context) (fleet.Fleet, error) {
+	placed := ahead.Start(func() (placedSubnets, error) { return p.ownSubnets(ctx) })
 	have, err := p.inventory(ctx, where("tag-key", tags.Volume))
-	if err != nil {
+	subnets, subnetsErr := placed()
+	if err := cmp.Or(err, subnetsErr); err != nil {
 		return fleet.Fleet{}, err
 	}
 	have.groups = slices.DeleteFunc(have.groups, scalingGroup.deleting)
@@ -77,10 +80,6 @@ func (p *Provider) List(ctx context.Context) (fleet.Fleet, error) {
 	if err := readers.Wait(); err != nil {
 		return fleet.Fleet{}, err
 	}
-	place, err := p.placement(ctx)
-	if err != nil {
-		return fleet.Fleet{}, err
-	}
 	held := map[string]string{}
 	for _, v := range have.volumes {
 		name := tags.Value(v.Tags, tags.Volume)
@@ -89,7 +88,7 @@ func (p *Provider) List(ctx context.Context) (fleet.Fleet, error) {
 	slices.Sort(f.Volumes)
 	for _, described := range have.instances {
 		i := seen.apply(tags.Instance(described))
-		i.Subnet = place.subnetName(aws.ToString(described.SubnetId))
+		i.Subnet = subnets.name(aws.ToString(described.SubnetId))
 		if stateOf(described) == ec2types.InstanceStateNameShuttingDown { // for a minute, and a roll would blame its silence on it
 			i.State, i.InGroup = fleet.Gone, false
 		}
@@ -107,12 +106,12 @@ func (p *Provider) describeGroup(ctx context.Context, g scalingGroup) (fleet.Gro
 		sizes = a.bounds
 	}
 	group := fleet.Group{Name: g.instanceGroup(), Min: int(sizes.min), Max: int(sizes.max), Size: int(sizes.size)}
-	place, err := p.placement(ctx)
+	subnets, err := p.ownSubnets(ctx)
 	if err != nil {
 		return group, err
 	}
 	for _, id := range g.subnets() {
-		group.Subnets = append(group.Subnets, place.subnetName(id))
+		group.Subnets = append(group.Subnets, subnets.name(id))
 	}
 	slices.Sort(group.Subnets)
 	if written := p.Set.Group(group.Name); written != nil { // AWS keeps no order.
@@ -125,9 +124,9 @@ func (p *Provider) describeGroup(ctx context.Context, g scalingGroup) (fleet.Gro
 	return group, err
 }
 
-// subnetName returns a subnet's name in the manifest, or its ID if it has none.
-func (place placement) subnetName(id string) string {
-	for name, subnet := range place.subnets {
+// name returns a subnet's name in the manifest, or its ID if it has none.
+func (s placedSubnets) name(id string) string {
+	for name, subnet := range s {
 		if subnet.id == id {
 			return name
 		}

@@ -16,8 +16,6 @@ import (
 
 // placement is what instances need to know of the network.
 type placement struct {
-	// subnets is keyed by the manifest's names.
-	subnets        map[string]placedSubnet
 	securityGroups map[manifest.Role]string
 	targetGroups   map[manifest.Role][]string
 	// balancer holds the private addresses of the API's load balancer.
@@ -27,6 +25,9 @@ type placement struct {
 	// publicName is masterPublicName if the agents are to publish it.
 	publicName string
 }
+
+// placedSubnets is keyed by the manifest's names.
+type placedSubnets map[string]placedSubnet
 
 type placedSubnet struct {
 	id, zone string
@@ -46,11 +47,30 @@ func (p *Provider) placement(ctx context.Context) (placement, error) {
 	})
 }
 
+// ownSubnets is like placement, but takes one call where that takes twenty.
+func (p *Provider) ownSubnets(ctx context.Context) (placedSubnets, error) {
+	return p.subnetsPlaced.get(func() (placedSubnets, error) {
+		set, have := p.applied(), new(survey)
+		if err := p.surveySubnets(ctx, have, set); err != nil {
+			return nil, err
+		}
+		n := p.networkOf(set, have, false)
+		n.vpc = new(resource)
+		n.planSubnets()
+		return n.placedSubnets(), nil
+	})
+}
+
+func (p *Provider) forgetNetwork() {
+	p.placed.forget()
+	p.subnetsPlaced.forget()
+}
+
 // applied returns the manifest that was last planned for, or else the stored one.
 func (p *Provider) applied() *manifest.Set { return cmp.Or(p.planned.Load(), p.Set) }
 
 func (n *network) placement(ctx context.Context) (placement, error) {
-	placed := placement{subnets: n.placedSubnets(), securityGroups: map[manifest.Role]string{}, targetGroups: map[manifest.Role][]string{}}
+	placed := placement{securityGroups: map[manifest.Role]string{}, targetGroups: map[manifest.Role][]string{}}
 	for role, label := range map[manifest.Role]string{manifest.RoleControlPlane: sgControlPlane, manifest.RoleNode: sgNodes, manifest.RoleBastion: sgBastion} {
 		if f := n.have.securityGroups.first(func(f *found[ec2types.SecurityGroup]) bool { return f.name == label+"."+n.name && n.owns(f.tags) }); f != nil {
 			placed.securityGroups[role] = f.id
@@ -70,8 +90,8 @@ func (n *network) placement(ctx context.Context) (placement, error) {
 }
 
 // placedSubnets includes the cluster's own that the manifest has dropped, since old instances may still run in them.
-func (n *network) placedSubnets() map[string]placedSubnet {
-	subnets := map[string]placedSubnet{}
+func (n *network) placedSubnets() placedSubnets {
+	subnets := placedSubnets{}
 	for _, f := range unkept(n, n.have.subnets) {
 		subnets[strings.TrimSuffix(f.name, "."+n.name)] = placedSubnet{f.id, *f.is.AvailabilityZone, isPublic(f.tags[subnetTypeTag])}
 	}

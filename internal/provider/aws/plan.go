@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 
+	"github.com/prusik-k8s/prusik/internal/ahead"
 	"github.com/prusik-k8s/prusik/internal/manifest"
 	"github.com/prusik-k8s/prusik/internal/plan"
 	"github.com/prusik-k8s/prusik/internal/provider/aws/tags"
@@ -18,8 +20,12 @@ import (
 // Plan implements provider.Infrastructure.
 func (p *Provider) Plan(ctx context.Context, set *manifest.Set, prune bool) (*plan.Plan, error) {
 	p.planned.Store(set)
-	p.placed.forget()
+	p.forgetNetwork()
 	p.hostedZones.forget()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	groups := ahead.Start(func() ([]scalingGroup, error) { return p.groupsOf(ctx, set) })
+	compute := ahead.Start(func() (additions, error) { return p.planCompute(ctx, set, prune) })
 	n, err := p.newNetwork(ctx, set, prune)
 	if err != nil {
 		return nil, err
@@ -32,9 +38,17 @@ func (p *Provider) Plan(ctx context.Context, set *manifest.Set, prune bool) (*pl
 		return nil, err
 	}
 	added := n.steps
-	if err := p.planCompute(ctx, n.plan, set, prune, added); err != nil {
+	access, accessErr := compute()
+	existing, err := groups()
+	if err := cmp.Or(accessErr, err); err != nil {
 		return nil, err
 	}
+	drift, err := p.planGroups(ctx, set, existing, prune, added)
+	if err != nil {
+		return nil, err
+	}
+	access(n.plan)
+	drift(n.plan)
 	if prune {
 		n.removeRest(added)
 	}
@@ -74,12 +88,16 @@ func (p *Provider) newNetwork(ctx context.Context, set *manifest.Set, prune bool
 	if err != nil {
 		return nil, err
 	}
+	return p.networkOf(set, have, prune), nil
+}
+
+func (p *Provider) networkOf(set *manifest.Set, have *survey, prune bool) *network {
 	return &network{
 		Provider: p, set: set, spec: &set.Cluster.Spec, have: have, prune: prune, plan: new(plan.Plan),
 		subnets: map[string]*resource{}, securityGroups: map[string]*resource{}, targetGroups: map[manifest.Role][]*resource{},
 		newEC2: ec2.New(p.ec2.Options(), func(o *ec2.Options) { o.Retryer = retry.AddWithErrorCodes(o.Retryer, notYetKnown...) }),
 		newELB: elb.New(p.elb.Options(), func(o *elb.Options) { o.Retryer = retry.AddWithErrorCodes(o.Retryer, notYetKnown...) }),
-	}, nil
+	}
 }
 
 // notYetKnown is how EC2 and Elastic Load Balancing refuse a call that names something which is seconds old.
@@ -104,7 +122,7 @@ func (n *network) converge() {
 // add adds a step that changes the network.
 func (n *network) add(change plan.Change, apply func(context.Context) error, needs ...*plan.Step) *plan.Step {
 	step := n.plan.Add(change, func(ctx context.Context) error {
-		defer n.placed.forget()
+		defer n.forgetNetwork()
 		return apply(ctx)
 	}, needs...)
 	n.steps = append(n.steps, step)

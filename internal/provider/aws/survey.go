@@ -38,23 +38,22 @@ type survey struct {
 // surveyNetwork reads everything at once, and then what can only be asked of something that was found.
 func (p *Provider) surveyNetwork(ctx context.Context, set *manifest.Set) (*survey, error) {
 	s, spec := new(survey), &set.Cluster.Spec
-	var subnets, nats, allocations, publicIPs []string
+	var nats, allocations, publicIPs []string
 	for _, subnet := range spec.Subnets {
-		subnets, publicIPs = append(subnets, subnet.ID), append(publicIPs, subnet.PublicIP)
+		publicIPs = append(publicIPs, subnet.PublicIP)
 		if strings.HasPrefix(subnet.Egress, "nat-") {
 			nats = append(nats, subnet.Egress)
 		} else if strings.HasPrefix(subnet.Egress, "eipalloc-") {
 			allocations = append(allocations, subnet.Egress)
 		}
 	}
-	// Any one of these tags finds a resource, so that the loss of another does not lead to a second one being made.
-	marked := where("tag-key", tags.UID, p.clusterTag(), p.lentTag())
+	marked := p.marked()
 
 	reads, ctx := errgroup.WithContext(ctx)
 	reads.Go(func() error { return p.surveyVPC(ctx, s, spec.NetworkID, marked) })
 	reads.Go(gather(ctx, &s.dhcpOptions, p.listDHCPOptions, marked))
 	reads.Go(gather(ctx, &s.gateways, p.listGateways, marked, where("attachment.vpc-id", spec.NetworkID)))
-	reads.Go(gather(ctx, &s.subnets, p.listSubnets, marked, where("subnet-id", subnets...)))
+	reads.Go(func() error { return p.surveySubnets(ctx, s, set) })
 	reads.Go(gather(ctx, &s.addresses, p.listAddresses, marked, where("allocation-id", allocations...), where("public-ip", publicIPs...)))
 	reads.Go(gather(ctx, &s.nats, p.listNATs, marked, where("nat-gateway-id", nats...)))
 	reads.Go(gather(ctx, &s.securityGroups, p.listSecurityGroups, where("group-name", p.securityGroupNames()...)))
@@ -64,6 +63,19 @@ func (p *Provider) surveyNetwork(ctx context.Context, set *manifest.Set) (*surve
 		return err
 	})
 	return s, reads.Wait()
+}
+
+// marked finds a resource by any one of its tags, so that the loss of another does not lead to a second one being made.
+func (p *Provider) marked() ec2types.Filter {
+	return where("tag-key", tags.UID, p.clusterTag(), p.lentTag())
+}
+
+func (p *Provider) surveySubnets(ctx context.Context, s *survey, set *manifest.Set) error {
+	var shared []string
+	for _, subnet := range set.Cluster.Spec.Subnets {
+		shared = append(shared, subnet.ID)
+	}
+	return gather(ctx, &s.subnets, p.listSubnets, p.marked(), where("subnet-id", shared...))()
 }
 
 // gather lists what passes any of the filters. Resources are asked for by filter even when their ids

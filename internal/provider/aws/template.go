@@ -45,12 +45,12 @@ func (p *Provider) versionFor(ctx context.Context, node revision.Node) (template
 		lock := p.templateLocks.at(node.Group)
 		lock.Lock()
 		defer lock.Unlock()
-		template, err := p.ensureTemplate(ctx, &ec2.CreateLaunchTemplateInput{
+		template, made, err := p.ensureTemplate(ctx, &ec2.CreateLaunchTemplateInput{
 			LaunchTemplateName: &name, VersionDescription: &description, LaunchTemplateData: data,
 			TagSpecifications: tagged(ec2types.ResourceTypeLaunchTemplate, p.groupTags(node)),
 		})
-		if err != nil {
-			return templateVersion{}, err
+		if err != nil || made {
+			return templateVersion{template, "1", node.ID()}, err
 		}
 		number, err := p.ensureVersion(ctx, template, description, data)
 		return templateVersion{template, strconv.FormatInt(number, 10), node.ID()}, err
@@ -65,8 +65,8 @@ var errUnlisted = errors.New("AWS does not list it")
 
 func unlisted(err error) bool { return errors.Is(err, errUnlisted) }
 
-// ensureTemplate returns the ID of the template. Names are unique, so a repeat cannot make a second one.
-func (p *Provider) ensureTemplate(ctx context.Context, create *ec2.CreateLaunchTemplateInput) (id string, err error) {
+// ensureTemplate returns the ID of the template, and whether this call made it. Names are unique, so a repeat cannot make a second one.
+func (p *Provider) ensureTemplate(ctx context.Context, create *ec2.CreateLaunchTemplateInput) (id string, made bool, err error) {
 	err = repeat(ctx, consistencyLimit, func() error {
 		found, err := p.templates(ctx, where("launch-template-name", *create.LaunchTemplateName))
 		switch {
@@ -79,6 +79,7 @@ func (p *Provider) ensureTemplate(ctx context.Context, create *ec2.CreateLaunchT
 			}
 			if err == nil && out.LaunchTemplate != nil {
 				id = aws.ToString(out.LaunchTemplate.LaunchTemplateId)
+				made = id != ""
 			}
 		case !p.owns(tagMap(found[0].Tags)):
 			return p.foreign(kindTemplate, *create.LaunchTemplateName)
@@ -90,7 +91,7 @@ func (p *Provider) ensureTemplate(ctx context.Context, create *ec2.CreateLaunchT
 		}
 		return nil
 	}, unlisted)
-	return id, err
+	return id, made, err
 }
 
 func (p *Provider) ensureVersion(ctx context.Context, template, description string, data *ec2types.RequestLaunchTemplateData) (int64, error) {

@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"github.com/prusik-k8s/prusik/internal/ahead"
 	"github.com/prusik-k8s/prusik/internal/blob/s3"
 	"github.com/prusik-k8s/prusik/internal/manifest"
 	"github.com/prusik-k8s/prusik/internal/provider/aws/boot"
@@ -19,11 +21,13 @@ import (
 
 // templateData says in EC2's terms how to launch a node.
 func (p *Provider) templateData(ctx context.Context, node revision.Node) (*ec2types.RequestLaunchTemplateData, error) {
+	region := ahead.Start(func() (string, error) { return p.regionOfStore(ctx) })
 	place, err := p.placement(ctx)
-	if err != nil {
+	storeRegion, regionErr := region()
+	if err := cmp.Or(err, regionErr); err != nil {
 		return nil, err
 	}
-	userData, err := p.userData(ctx, node, place)
+	userData, err := p.userData(node, place, storeRegion)
 	if err != nil {
 		return nil, err
 	}
@@ -89,14 +93,17 @@ func disksOf(e *revision.EC2) []ec2types.LaunchTemplateBlockDeviceMappingRequest
 	return disks
 }
 
-func (p *Provider) userData(ctx context.Context, node revision.Node, place placement) ([]byte, error) {
+func (p *Provider) regionOfStore(ctx context.Context) (string, error) {
 	bucket, _, err := p.storeLocation()
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	config := boot.Config{Cluster: p.name, UID: p.UID, Region: p.region, Store: p.Store, PodsInVPC: node.Cluster.Network == "amazonvpc"}
-	if config.StoreRegion, err = p.storeRegion.get(func() (string, error) { return s3.Region(ctx, bucket) }); err != nil {
-		return nil, err
+	return p.storeRegion.get(func() (string, error) { return s3.Region(ctx, bucket) })
+}
+
+func (p *Provider) userData(node revision.Node, place placement, storeRegion string) ([]byte, error) {
+	config := boot.Config{
+		Cluster: p.name, UID: p.UID, Region: p.region, Store: p.Store, StoreRegion: storeRegion, PodsInVPC: node.Cluster.Network == "amazonvpc",
 	}
 	if node.Cluster.Discovery == revision.ByBalancer {
 		config.Balancer = place.balancer

@@ -51,24 +51,37 @@ func (c *Cache) Path(a Asset) string {
 // A packaged build of containerd, runc, cni-plugins or coredns stands in for any version that
 // is not cached; the result's Version says what it really is.
 func (c *Cache) Resolve(ctx context.Context, name, version, arch string) (Asset, error) {
-	version = strings.TrimPrefix(version, "v")
-	if err := checkWords(name, version, arch); err != nil {
-		return Asset{}, err
-	}
-	if a, ok := c.Lookup(name, version, arch); ok {
-		return a, nil
-	}
-	if a, ok := c.StandIn(name, arch); ok {
-		return a, nil
-	}
-	a, err := c.locate(ctx, name, version, arch)
-	if err != nil {
-		return Asset{}, fmt.Errorf("resolving %s %s: %w", name, version, err)
+	a, cached, err := c.identify(ctx, name, version, arch)
+	if err != nil || cached {
+		return a, err
 	}
 	if _, err := c.Ensure(ctx, a); err != nil {
 		return Asset{}, err
 	}
 	return a, c.record(a)
+}
+
+// Identify returns what Resolve would, but fetches no more than a checksum.
+func (c *Cache) Identify(ctx context.Context, name, version, arch string) (Asset, error) {
+	a, _, err := c.identify(ctx, name, version, arch)
+	return a, err
+}
+
+func (c *Cache) identify(ctx context.Context, name, version, arch string) (a Asset, cached bool, err error) {
+	version = strings.TrimPrefix(version, "v")
+	if err := checkWords(name, version, arch); err != nil {
+		return Asset{}, false, err
+	}
+	if a, ok := c.Lookup(name, version, arch); ok {
+		return a, true, nil
+	}
+	if a, ok := c.StandIn(name, arch); ok {
+		return a, true, nil
+	}
+	if a, err = c.locate(ctx, name, version, arch); err != nil {
+		return Asset{}, false, fmt.Errorf("resolving %s %s: %w", name, version, err)
+	}
+	return a, false, nil
 }
 
 // Ensure returns Path(a), and fetches the asset first if it is absent. If it is present,

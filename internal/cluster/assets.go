@@ -27,20 +27,31 @@ const (
 	probeProgram = "prusik-probe"
 )
 
-// software resolves the programs for one architecture, fetching what the cache lacks.
-func (c *Cluster) software(ctx context.Context, version release.Version, arch string) (revision.Software, error) {
+// upstreamPrograms names those that a cluster of a version needs.
+func (c *Cluster) upstreamPrograms(version release.Version) []string {
 	names := []string{
 		asset.KubeAPIServer, asset.KubeControllerManager, asset.KubeScheduler, asset.Kubelet, asset.KubeProxy,
-		asset.Containerd, asset.Runc, asset.CNIPlugins, asset.CoreDNS, agentProgram, probeProgram,
+		asset.Containerd, asset.Runc, asset.CNIPlugins, asset.CoreDNS,
 	}
 	if !c.local() && version.Has(release.CredentialPlugins) {
 		names = append(names, asset.ECRCredentialProvider)
 	}
+	return names
+}
+
+// releaseOf returns the version of a program that goes with one of Kubernetes.
+func releaseOf(program string, kubernetes release.Version) string {
+	return cmp.Or(asset.DefaultVersion(program, kubernetes.Minor), kubernetes.String())
+}
+
+// software resolves the programs for one architecture, fetching what the cache lacks.
+func (c *Cluster) software(ctx context.Context, version release.Version, arch string) (revision.Software, error) {
+	names := append(c.upstreamPrograms(version), agentProgram, probeProgram)
 	found, err := gather(names, func(name string) (asset.Asset, error) {
 		if name == agentProgram || name == probeProgram {
 			return c.ownProgram(name, arch)
 		}
-		return c.cache.Resolve(ctx, name, cmp.Or(asset.DefaultVersion(name, version.Minor), version.String()), arch)
+		return c.cache.Resolve(ctx, name, releaseOf(name, version), arch)
 	})
 	if err != nil {
 		return revision.Software{}, err

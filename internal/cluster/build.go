@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
 	"github.com/prusik-k8s/prusik/internal/ahead"
@@ -29,12 +30,9 @@ func (c *Cluster) build(ctx context.Context, set *manifest.Set, version release.
 		return revision.Bundle{}, err
 	}
 	in.Software = map[string]revision.Software{}
-	for _, g := range set.Groups {
-		arch := in.Machines[g.Name()].Arch
-		if _, resolved := in.Software[arch]; !resolved && g.Spec.Role != manifest.RoleBastion {
-			if in.Software[arch], err = c.software(ctx, version, arch); err != nil {
-				return revision.Bundle{}, finding.AssetUnavailable.Wrap(err)
-			}
+	for _, arch := range architectures(set, in.Machines) {
+		if in.Software[arch], err = c.software(ctx, version, arch); err != nil {
+			return revision.Bundle{}, finding.AssetUnavailable.Wrap(err)
 		}
 	}
 	if in.Addons, err = addons(); err != nil {
@@ -71,6 +69,17 @@ func (c *Cluster) machines(ctx context.Context, set *manifest.Set) (map[string]r
 		}
 		return machine, nil
 	})
+}
+
+// architectures returns those of the groups that run Kubernetes.
+func architectures(set *manifest.Set, machines map[string]revision.Machine) []string {
+	var all []string
+	for _, g := range set.Groups {
+		if arch := machines[g.Name()].Arch; g.Spec.Role != manifest.RoleBastion && !slices.Contains(all, arch) {
+			all = append(all, arch)
+		}
+	}
+	return all
 }
 
 // gather looks all the names up at once. The error is that of the first name that has one, however long each took.

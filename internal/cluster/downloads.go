@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/prusik-k8s/prusik/internal/addon/upstream"
+	"github.com/prusik-k8s/prusik/internal/asset"
+	"github.com/prusik-k8s/prusik/internal/finding"
 	"github.com/prusik-k8s/prusik/internal/release"
 )
 
@@ -18,12 +21,13 @@ type Download struct {
 }
 
 // Downloads lists the programs and the add-ons' releases that the manifest needs from upstream or a mirror.
+// It fetches only checksums.
 func (c *Cluster) Downloads(ctx context.Context) ([]Download, error) {
 	version, err := release.Parse(c.Set.Cluster.Spec.KubernetesVersion)
 	if err := errors.Join(c.Ours(), err); err != nil {
 		return nil, err
 	}
-	bundle, err := c.build(ctx, c.Set, version)
+	programs, err := c.identifyPrograms(ctx, version)
 	if err != nil {
 		return nil, err
 	}
@@ -35,10 +39,8 @@ func (c *Cluster) Downloads(ctx context.Context) ([]Download, error) {
 			downloads, errs = append(downloads, d), append(errs, err)
 		}
 	}
-	for _, node := range bundle.Nodes {
-		for _, a := range node.Assets() {
-			add(a.URL, a.SHA256)
-		}
+	for _, a := range programs {
+		add(a.URL, a.SHA256)
 	}
 	for _, d := range documents {
 		if d.Folder != "" {
@@ -48,4 +50,23 @@ func (c *Cluster) Downloads(ctx context.Context) ([]Download, error) {
 	}
 	slices.SortFunc(downloads, func(a, b Download) int { return cmp.Compare(a.Canonical, b.Canonical) })
 	return downloads, errors.Join(errs...)
+}
+
+// identifyPrograms returns those that an update fetches, for each architecture in use.
+func (c *Cluster) identifyPrograms(ctx context.Context, version release.Version) ([]asset.Asset, error) {
+	machines, err := c.machines(ctx, c.Set)
+	if err != nil {
+		return nil, err
+	}
+	var programs []asset.Asset
+	for _, arch := range architectures(c.Set, machines) {
+		found, err := gather(c.upstreamPrograms(version), func(name string) (asset.Asset, error) {
+			return c.cache.Identify(ctx, name, releaseOf(name, version), arch)
+		})
+		if err != nil {
+			return nil, finding.AssetUnavailable.Wrap(err)
+		}
+		programs = slices.AppendSeq(programs, maps.Values(found))
+	}
+	return programs, nil
 }

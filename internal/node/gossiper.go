@@ -67,6 +67,14 @@ func (g *gossiper) start(ctx context.Context) (err error) {
 
 func (g *gossiper) meet(ctx context.Context) error {
 	g.met = time.Now()
+	// Thousands of workers must not each ask the cloud every minute.
+	var known []netip.AddrPort
+	for _, address := range g.peer.API() {
+		known = append(known, netip.AddrPortFrom(address, revision.GossipPort))
+	}
+	if !g.ControlPlane && g.peer.Meet(known) == nil {
+		return nil
+	}
 	seeds, err := g.seeds(ctx)
 	if err != nil {
 		return err

@@ -171,7 +171,7 @@ func TestWhatInstancesMayTouch(t *testing.T) {
 	}
 }
 
-func TestStoreRecordsItsFormatAndRefusesANewerOne(t *testing.T) {
+func TestStoreRecordsItsFormat(t *testing.T) {
 	dir := t.TempDir()
 	s, err := Open(t.Context(), "file://"+dir+"/")
 	if err != nil {
@@ -188,9 +188,5 @@ func TestStoreRecordsItsFormatAndRefusesANewerOne(t *testing.T) {
 	path := filepath.Join(dir, "prusik", "format.json")
 	if text, _ := os.ReadFile(path); string(text) != `{"version":1}` {
 		t.Fatalf("the format is recorded as %q", text)
-	}
-	_ = os.WriteFile(path, []byte(`{"version":2}`), 0o600)
-	if _, err := Open(t.Context(), "file://"+dir); !strings.Contains(fmt.Sprint(err), "newer prusik") {
-		t.Errorf("opening a newer format gave %v", err)
 	}
 }

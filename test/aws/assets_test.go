@@ -14,7 +14,7 @@ import (
 func TestAssetsAreListedAndMustStayReachable(t *testing.T) {
 	const content, kubelet = "#!/bin/sh\n", "/release/v1.33.9/bin/linux/amd64/kubelet"
 	sum := fmt.Sprintf("%x", sha256.Sum256([]byte(content)))
-	var lost atomic.Bool
+	var lost, fetched atomic.Bool
 	mirror := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case lost.Load() && r.URL.Path == kubelet:
@@ -22,6 +22,7 @@ func TestAssetsAreListedAndMustStayReachable(t *testing.T) {
 		case strings.HasSuffix(r.URL.Path, ".sha256"):
 			fmt.Fprint(w, sum)
 		default:
+			fetched.Store(true)
 			fmt.Fprint(w, content)
 		}
 	}))
@@ -34,6 +35,9 @@ func TestAssetsAreListedAndMustStayReachable(t *testing.T) {
 	row := "https://dl.k8s.io" + kubelet + " " + mirror.URL + kubelet + " " + sum
 	if table := strings.Join(strings.Fields(a.run("get", "assets")), " "); !strings.Contains(table, row) {
 		t.Errorf("the assets are %s", table)
+	}
+	if fetched.Load() {
+		t.Error("to list the assets, one was downloaded")
 	}
 	a.run("check", "cluster")
 	lost.Store(true)

@@ -80,7 +80,7 @@ func (e *emulator) run(ctx context.Context, program, line string, variables ...s
 	return c, string(output), nil
 }
 
-// timedCommand is a command line, and a text that shows that it has done its work.
+// timedCommand is a command line, in which ROUND counts the runs, and a text that shows that it has done its work.
 type timedCommand struct {
 	line, says string
 	variables  []string
@@ -89,9 +89,9 @@ type timedCommand struct {
 // medianCosts runs the commands in turn, three times over, and returns the median run of each.
 func (e *emulator) medianCosts(ctx context.Context, program string, commands []timedCommand) ([]cost, error) {
 	runs := make([][]cost, len(commands))
-	for range 3 {
+	for round := range 3 {
 		for n, command := range commands {
-			c, output, err := e.run(ctx, program, command.line, command.variables...)
+			c, output, err := e.run(ctx, program, strings.ReplaceAll(command.line, "ROUND", fmt.Sprint(round)), command.variables...)
 			if err != nil {
 				return nil, err
 			}

@@ -33,6 +33,8 @@ func sections() []section {
 		{"rolls", measureRolls},
 		{"scale", measureScale},
 		{"api", measureAPI},
+		{"cloud-calls", measureCloudCalls},
+		{"manifest-commands", measureManifestCommands},
 	}
 }
 

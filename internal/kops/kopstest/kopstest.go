@@ -10,15 +10,20 @@ import (
 	"encoding/pem"
 	"fmt"
 	"strings"
-	"testing"
 
 	"github.com/prusik-k8s/prusik/internal/blob"
 	"github.com/prusik-k8s/prusik/internal/pki"
 )
 
+// Failer is what is told of an error, such as a test.
+type Failer interface {
+	Helper()
+	Fatal(args ...any)
+}
+
 // Cluster is one cluster's folder.
 type Cluster struct {
-	T    *testing.T
+	T    Failer
 	Root blob.Bucket
 	Name string
 }
@@ -41,7 +46,7 @@ func (c Cluster) PutManifest(text string) {
 }
 
 // NewPair returns an authority with a key as kops makes them: RSA, in PKCS #1.
-func NewPair(t *testing.T, name string) pki.Pair {
+func NewPair(t Failer, name string) pki.Pair {
 	t.Helper()
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	if err != nil {

@@ -60,7 +60,8 @@ func (i *Instance) follow(ctx context.Context) {
 	for round := 1; i.ControlPlane || i.Staged(); round++ {
 		_, err := i.FreshOrders(ctx)
 		i.SetProblem(part, err)
-		if i.Staged() && round%10 == 0 { // a cloud limits its calls far below what its store takes
+		// A cloud limits its calls far below what its store takes, and hundreds of workers may be staged.
+		if i.Staged() && (round%100 == 0 || i.ControlPlane && round%10 == 0) {
 			if self, err := i.Cloud.Self(ctx); err == nil {
 				i.inGroup.Store(self.InGroup)
 			}

@@ -260,7 +260,7 @@ func namesakeCompute(r *rack) {
 	r.cloud.Calls()
 	_, roles := r.planRoles(r.Context(), r.Set, true)
 	_, keys := r.planKeyPairs(r.Context(), r.Set, true)
-	_, groups := r.planGroups(r.Context(), r.Set, true, nil)
+	_, groups := r.planGroups(r.Context(), r.Set, sure(r.groupsOf(r.Context(), r.Set)), true, nil)
 	for _, err := range []error{roles, keys, groups, r.checkTemplates(r.Context(), r.Set), r.DeleteGroup(r.Context(), "web")} {
 		r.fails(err, "will not touch it")
 	}

@@ -65,9 +65,9 @@ func privateLifeCycle(s *site) {
 	have, placed := s.survey(), s.placement()
 	s.same(have.vpc.tags, map[string]string{"Name": s.name, tags.Cluster: s.name, "kubernetes.io/cluster/" + s.name: "owned", tags.UID: uid, "team": "blue"})
 	s.same(s.exit("utility-b"), have.gateways.first(attachedTo(have.vpc.id)).id)
-	s.same(*have.nats.byID(s.exit("b")).is.SubnetId, placed.subnets["utility-b"].id)
-	s.same([]int{len(placed.subnets), len(placed.balancer), len(placed.targetGroups[manifest.RoleControlPlane])}, []int{4, 2, 2})
-	s.same([]any{placed.zone, placed.publicName, placed.subnets["a"].public}, []any{path.Base(*s.zoneID), "", false})
+	s.same(*have.nats.byID(s.exit("b")).is.SubnetId, s.subnets()["utility-b"].id)
+	s.same([]int{len(s.subnets()), len(placed.balancer), len(placed.targetGroups[manifest.RoleControlPlane])}, []int{4, 2, 2})
+	s.same([]any{placed.zone, placed.publicName, s.subnets()["a"].public}, []any{path.Base(*s.zoneID), "", false})
 
 	api := have.balancers.first(named[balancer](s.provider().balancerName(apiBalancer)))
 	s.same(s.listeners(), "[443/TLS 8443/TCP]")
@@ -183,14 +183,14 @@ func networkDrift(s *site) {
 	ctx, have, placed := s.Context(), s.survey(), s.placement()
 	nodes, front := s.group(sgNodes), s.group(sgAPIBalancer)
 	api := have.balancers.first(named[balancer](s.provider().balancerName(apiBalancer)))
-	table, association := have.routeTableOf(placed.subnets["a"].id)
-	publicTable, _ := have.routeTableOf(placed.subnets["utility-a"].id)
+	table, association := have.routeTableOf(s.subnets()["a"].id)
+	publicTable, _ := have.routeTableOf(s.subnets()["utility-a"].id)
 	targets := &placed.targetGroups[manifest.RoleControlPlane][0]
-	node := s.instance(placed.subnets["a"].id, map[string]string{"Name": "node"})
+	node := s.instance(s.subnets()["a"].id, map[string]string{"Name": "node"})
 
 	sure(s.ec2.ModifyVpcAttribute(ctx, &ec2.ModifyVpcAttributeInput{VpcId: &have.vpc.id, EnableDnsHostnames: &ec2types.AttributeBooleanValue{Value: new(false)}}))
 	sure(s.ec2.DeleteTags(ctx, &ec2.DeleteTagsInput{Resources: []string{have.vpc.id}, Tags: []ec2types.Tag{{Key: new("kubernetes.io/cluster/" + s.name)}}}))
-	s.tag(placed.subnets["b"].id, map[string]string{"Name": "renamed"})
+	s.tag(s.subnets()["b"].id, map[string]string{"Name": "renamed"})
 	sure(s.ec2.DeleteRoute(ctx, &ec2.DeleteRouteInput{RouteTableId: &table.id, DestinationCidrBlock: new(anywhere)}))
 	sure(s.ec2.CreateRoute(ctx, &ec2.CreateRouteInput{RouteTableId: &table.id, DestinationCidrBlock: new("100.96.1.0/24"), InstanceId: node}))
 	sure(s.ec2.ReplaceRouteTableAssociation(ctx, &ec2.ReplaceRouteTableAssociationInput{AssociationId: &association, RouteTableId: &publicTable.id}))
@@ -250,7 +250,7 @@ func zonesComeAndGo(s *site) {
 	s.has(s.update(privateCluster+secondZone, false), ": + subnet utility-b.NAME")
 	moved := privateCluster + strings.NewReplacer("utility-b", "edge-b", "10.0.4.0", "10.0.8.0").Replace(secondZone)
 	s.has(s.update(moved, false), "replace NAT gateway us-east-1b.NAME", "!load balancer api")
-	s.same(s.placement().subnets["utility-b"].zone, "us-east-1b")
+	s.same(s.subnets()["utility-b"].zone, "us-east-1b")
 	s.has(s.update(moved, true), ": - subnet subnet-", "; + subnet subnet-", "delete subnet utility-b.NAME")
 	s.update(privateCluster, true)
 	s.same(s.grown(before), "map[]")
@@ -276,7 +276,7 @@ func gossip(s *site) {
 	s.has(s.update(privateCluster+withBastion+"\n  api: {loadBalancer: {type: Internal, class: Classic}}", true), "Network, internal", "Classic", "bastion.NAME gets no record")
 	s.same(slices.ContainsFunc(s.account.Calls(), func(c awstest.Call) bool { return c.Service == "route53" }), false)
 	api := s.survey().balancers.first(named[balancer](s.provider().balancerName(apiBalancer)))
-	s.same(subnetsOf(api.is)["us-east-1a"], s.placement().subnets["a"].id)
+	s.same(subnetsOf(api.is)["us-east-1a"], s.subnets()["a"].id)
 	s.same(sure(s.provider().hostedZone(s.Context(), s.set)), "")
 }
 
@@ -335,13 +335,13 @@ func impossibleChanges(s *site) {
 	s.refuses(strings.NewReplacer("utility-a", "edge", "0.0/22", "0.0/23").Replace(privateCluster), "overlaps subnet-")
 	s.refuses(strings.NewReplacer("utility-a", "edge", "0.0/22", "8.0/22").Replace(privateCluster), "cannot leave all its subnets")
 	s.refuses(privateCluster+"\n  api: {loadBalancer: {type: Internal}}", "cannot become internal")
-	s.same(len(s.placement().subnets), 2) // A roll can still go back.
+	s.same(len(s.subnets()), 2) // A roll can still go back.
 }
 
 func servicesInOwnVPC(s *site) {
 	ctx, before := s.Context(), s.census()
 	s.update(publicCluster, true)
-	vpc, subnets, key := s.survey().vpc.id, []string{s.placement().subnets["a"].id}, "kubernetes.io/cluster/"+s.name
+	vpc, subnets, key := s.survey().vpc.id, []string{s.subnets()["a"].id}, "kubernetes.io/cluster/"+s.name
 	marks := map[string]string{key: "owned"}
 	group := sure(s.ec2.CreateSecurityGroup(ctx, &ec2.CreateSecurityGroupInput{
 		VpcId: &vpc, GroupName: new("k8s-elb-web"), Description: new("web"), TagSpecifications: tagged(ec2types.ResourceTypeSecurityGroup, marks),

@@ -195,6 +195,8 @@ func (s *site) survey() *survey { return sure(s.provider().surveyNetwork(s.Conte
 
 func (s *site) placement() placement { return sure(s.provider().placement(s.Context())) }
 
+func (s *site) subnets() placedSubnets { return sure(s.provider().ownSubnets(s.Context())) }
+
 func (s *site) group(label string) *found[ec2types.SecurityGroup] {
 	return s.survey().securityGroups.first(named[ec2types.SecurityGroup](label + "." + s.name))
 }
@@ -208,7 +210,7 @@ func reaches(source string, to *found[ec2types.SecurityGroup], port int32) bool 
 
 // exit returns where a subnet's default route leads.
 func (s *site) exit(subnet string) string {
-	table, _ := s.survey().routeTableOf(s.placement().subnets[subnet].id)
+	table, _ := s.survey().routeTableOf(s.subnets()[subnet].id)
 	return exitOf(table.is)
 }
 

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/prusik-k8s/prusik/internal/finding"
+	"github.com/prusik-k8s/prusik/internal/fleet"
 	"github.com/prusik-k8s/prusik/internal/provider"
 	"github.com/prusik-k8s/prusik/internal/rollout"
 )
@@ -100,31 +101,40 @@ func (c *Cluster) apply(ctx context.Context, u *Update, waivers []finding.Waiver
 			return err
 		}
 	}
-	// Nothing launches before a cluster is founded, so a new one's assets may go up while its network is made.
+	if !c.State.Founded {
+		return c.found(ctx, cloud, u, waivers)
+	}
+	if err := c.putAssets(ctx, u.staged); err != nil {
+		return err
+	}
+	if err := c.record(ctx, u, waivers); err != nil {
+		return err
+	}
+	if err := u.surroundings.Apply(ctx, c.writer.Check); err != nil {
+		return err
+	}
+	return c.resizeGroups(ctx, cloud, u.proven, access)
+}
+
+// found applies a new cluster. Nothing launches until it is founded, so its assets go up while its network is made.
+func (c *Cluster) found(ctx context.Context, cloud provider.Provider, u *Update, waivers []finding.Waiver) error {
 	var uploading errgroup.Group
 	uploading.Go(func() error { return c.putAssets(ctx, u.staged) })
-	if c.State.Founded {
-		err = uploading.Wait()
-	}
-	if err == nil {
-		err = c.record(ctx, u, waivers)
-	}
+	err := c.record(ctx, u, waivers)
 	if err == nil {
 		err = u.surroundings.Apply(ctx, c.writer.Check)
+	}
+	if err == nil {
+		err = c.makeVolumes(ctx, cloud, u.proven)
 	}
 	if err := cmp.Or(err, uploading.Wait()); err != nil {
 		return err
 	}
-	if !c.State.Founded {
-		if err := c.makeVolumes(ctx, cloud, u.proven); err != nil {
-			return err
-		}
-		c.State.Founded = true
-		if err := c.writer.Save(ctx); err != nil {
-			return err
-		}
+	c.State.Founded = true
+	if err := c.writer.Save(ctx); err != nil {
+		return err
 	}
-	return c.resizeGroups(ctx, cloud, u.proven, access)
+	return c.putGroups(ctx, cloud, fleet.Fleet{}, u.proven, false)
 }
 
 // record stores an update's revisions, and the state that names them.

@@ -56,6 +56,7 @@ func (c *Cluster) Survey(ctx context.Context, access *Access) (*Survey, error) {
 		s.pace.Typical = last.Measured()
 	}
 	list := ahead.Start(func() (fleet.Fleet, error) { return cloud.List(ctx) })
+	readReports := ahead.Start(func() (map[string]control.Report, error) { return c.Files.ControlPlaneReports(ctx) })
 	if s.proven, s.staged, err = c.revisions(ctx); err != nil {
 		return nil, err
 	}
@@ -63,7 +64,7 @@ func (c *Cluster) Survey(ctx context.Context, access *Access) (*Survey, error) {
 	if s.Fleet, err = list(); err != nil {
 		return nil, err
 	}
-	reports, err := c.Files.Reports(ctx, s.Fleet.Live(func(i fleet.Instance) bool { return i.ControlPlane }))
+	reports, err := readReports()
 	if err != nil {
 		return nil, err
 	}

@@ -23,18 +23,7 @@ func (c *Cluster) resizeGroups(ctx context.Context, cloud provider.Provider, r r
 	if err != nil {
 		return err
 	}
-	putGroups := func(shrinking bool) error {
-		var puts plan.Plan
-		for _, g := range r.Groups {
-			wanted := fleet.Group{Name: g.Name, Revision: g.Node, Min: g.Min, Max: g.Max, Subnets: g.Subnets}
-			old, exists := have.Group(g.Name)
-			if shrinking == (len(have.Members(g.Name)) > g.Max) && (!exists || groupChanges(old, g, true) != nil) {
-				puts.Add(plan.Change{Kind: "instance group", Name: g.Name}, func(ctx context.Context) error { return cloud.PutGroup(ctx, wanted) })
-			}
-		}
-		return puts.Apply(ctx, c.writer.Check)
-	}
-	if err := putGroups(false); err != nil {
+	if err := c.putGroups(ctx, cloud, have, r, false); err != nil {
 		return err
 	}
 	if err := c.retire(ctx, cloud, surplus(have, r), r, access); err != nil {
@@ -47,7 +36,20 @@ func (c *Cluster) resizeGroups(ctx context.Context, cloud provider.Provider, r r
 			}
 		}
 	}
-	return putGroups(true)
+	return c.putGroups(ctx, cloud, have, r, true)
+}
+
+// putGroups creates or corrects a revision's groups: those that had too many instances, or the others.
+func (c *Cluster) putGroups(ctx context.Context, cloud provider.Provider, have fleet.Fleet, r revision.Revision, shrinking bool) error {
+	var puts plan.Plan
+	for _, g := range r.Groups {
+		wanted := fleet.Group{Name: g.Name, Revision: g.Node, Min: g.Min, Max: g.Max, Subnets: g.Subnets}
+		old, exists := have.Group(g.Name)
+		if shrinking == (len(have.Members(g.Name)) > g.Max) && (!exists || groupChanges(old, g, true) != nil) {
+			puts.Add(plan.Change{Kind: "instance group", Name: g.Name}, func(ctx context.Context) error { return cloud.PutGroup(ctx, wanted) })
+		}
+	}
+	return puts.Apply(ctx, c.writer.Check)
 }
 
 // surplus returns the instances for which a revision's groups have no place.

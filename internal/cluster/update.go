@@ -59,8 +59,15 @@ func (c *Cluster) PlanUpdate(ctx context.Context) (*Update, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	list := ahead.Start(func() (fleet.Fleet, error) { return fleetOf(ctx, cloud) })
+	set := c.Set
+	startPlan := func(prune bool) func() (*plan.Plan, error) {
+		return ahead.Start(func() (*plan.Plan, error) { return cloud.Plan(ctx, set, prune) })
+	}
+	var surroundings func() (*plan.Plan, error)
 	var staged revision.Revision
-	if c.State.Founded {
+	if !c.State.Founded {
+		surroundings = startPlan(true)
+	} else {
 		if u.running, staged, err = c.revisions(ctx); err != nil {
 			return nil, err
 		}
@@ -82,9 +89,9 @@ func (c *Cluster) PlanUpdate(ctx context.Context) (*Update, error) {
 	}
 	u.nodes = c.nodes(u.staged, u.older)
 	u.NeedsRoll = u.proven.ID() != u.staged.Revision.ID()
-	// What old instances may still need is removed only once they have gone.
-	set, prune := c.Set, !u.NeedsRoll && c.State.Rolling() == nil
-	surroundings := ahead.Start(func() (*plan.Plan, error) { return cloud.Plan(ctx, set, prune) })
+	if c.State.Founded { // What old instances may still need is removed only once they have gone.
+		surroundings = startPlan(!u.NeedsRoll && c.State.Rolling() == nil)
+	}
 	if u.refusals, err = checkChange(ctx, cloud, u.nodes, u.running, u.staged.Revision); err != nil {
 		return nil, err
 	}

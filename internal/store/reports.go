@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -38,6 +39,21 @@ func (c Cluster) Reports(ctx context.Context, instances []fleet.Instance) (map[s
 		}
 	}
 	return byInstance, nil
+}
+
+// ControlPlaneReports returns those that are in the store, for a caller that has yet to learn which instances there are.
+func (c Cluster) ControlPlaneReports(ctx context.Context) (map[string]control.Report, error) {
+	files, err := names(ctx, c.Bucket, controlPlaneReports, ".json")
+	if err != nil {
+		return nil, err
+	}
+	var instances []fleet.Instance
+	for _, id := range files {
+		if !strings.HasSuffix(id, ".logs") {
+			instances = append(instances, fleet.Instance{ID: id, ControlPlane: true})
+		}
+	}
+	return c.Reports(ctx, instances)
 }
 
 // believe takes a worker's word only about itself: it can neither vouch for a snapshot nor keep the others from being read.

@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	astypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
+	"github.com/prusik-k8s/prusik/internal/ahead"
 	"github.com/prusik-k8s/prusik/internal/fleet"
 	"github.com/prusik-k8s/prusik/internal/provider/aws/tags"
 	"github.com/prusik-k8s/prusik/internal/revision"
@@ -23,17 +25,16 @@ func (p *Provider) PutGroup(ctx context.Context, want fleet.Group) error {
 	if len(want.Subnets) == 0 || want.Min > want.Max {
 		return fmt.Errorf("group %s needs a subnet, and a minimum size that is not above its maximum", want.Name)
 	}
-	pinning, err := p.pinTo(ctx, want.Name, want.Revision)
-	if err != nil {
-		return err
-	}
-	subnets, err := p.subnetIDs(ctx, want.Subnets)
-	if err != nil {
+	defer p.lockGroup(want.Name)()
+	settled := ahead.Start(func() (scalingGroup, error) { return p.settledGroup(ctx, want.Name) })
+	placed := ahead.Start(func() ([]string, error) { return p.subnetIDs(ctx, want.Subnets) })
+	pinning, pinErr := p.pinTo(ctx, want.Name, want.Revision)
+	subnets, subnetErr := placed()
+	g, err := settled()
+	if err := cmp.Or(pinErr, subnetErr); err != nil {
 		return err
 	}
 	lowest, highest := int32(want.Min), int32(want.Max)
-	defer p.lockGroup(want.Name)()
-	g, err := p.settledGroup(ctx, want.Name)
 	if errors.Is(err, errNoGroup) {
 		g, err = p.createGroup(ctx, pinning, subnets, highest)
 	}
@@ -271,24 +272,20 @@ func (p *Provider) DeleteGroup(ctx context.Context, name string) error {
 
 // deleteGroup terminates a group's members too, and waits until the group has gone.
 func (p *Provider) deleteGroup(ctx context.Context, g scalingGroup) error {
-	return repeat(ctx, p.Pace().Timeout, func() error {
-		now, err := p.group(ctx, g.instanceGroup())
-		switch {
-		case errors.Is(err, errNoGroup):
-			return nil
-		case err != nil:
-			return err
-		case now.deleting():
-			return errStillThere
+	return repeat(ctx, p.Pace().Timeout, func() (err error) {
+		if !g.deleting() {
+			_, err = p.scaling.DeleteAutoScalingGroup(ctx, &autoscaling.DeleteAutoScalingGroupInput{AutoScalingGroupName: g.AutoScalingGroupName, ForceDelete: new(true)})
 		}
-		_, err = p.scaling.DeleteAutoScalingGroup(ctx, &autoscaling.DeleteAutoScalingGroupInput{AutoScalingGroupName: g.AutoScalingGroupName, ForceDelete: new(true)})
 		if hasCode(err, "ValidationError") && strings.Contains(err.Error(), "not found") {
 			return nil
 		}
 		if ignore(err, "ScalingActivityInProgress", "ResourceInUse") != nil {
 			return fmt.Errorf("deleting %s: %w", g.name(), err)
 		}
-		return errStillThere
+		if g, err = p.group(ctx, g.instanceGroup()); errors.Is(err, errNoGroup) {
+			return nil
+		}
+		return cmp.Or(err, errStillThere)
 	}, stillThere)
 }
 

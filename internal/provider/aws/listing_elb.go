@@ -35,9 +35,11 @@ func (p *Provider) surveyBalancers(ctx context.Context, s *survey) (err error) {
 		names[i] = p.balancerName(prefix)
 	}
 	s.balancers, s.targetGroups, err = p.listBalancers(ctx, func(name, _ string) bool { return slices.Contains(names, name) })
-	if err != nil {
-		return err
-	}
+	return err
+}
+
+// surveyBalancerSettings reads the listeners and attributes of what surveyBalancers has found.
+func (p *Provider) surveyBalancerSettings(ctx context.Context, s *survey) error {
 	reads, ctx := errgroup.WithContext(ctx)
 	for _, f := range s.balancers {
 		reads.Go(func() error { return p.readListeners(ctx, f) })

@@ -27,6 +27,9 @@ func (p *Provider) Plan(ctx context.Context, set *manifest.Set, prune bool) (*pl
 	groups := ahead.Start(func() ([]scalingGroup, error) { return p.groupsOf(ctx, set) })
 	compute := ahead.Start(func() (additions, error) { return p.planCompute(ctx, set, prune) })
 	n, err := p.newNetwork(ctx, set, prune)
+	if err == nil {
+		err = p.surveyBalancerSettings(ctx, n.have)
+	}
 	if err != nil {
 		return nil, err
 	}

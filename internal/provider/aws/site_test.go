@@ -191,7 +191,11 @@ func (s *site) same(got, want any) {
 	}
 }
 
-func (s *site) survey() *survey { return sure(s.provider().surveyNetwork(s.Context(), s.set)) }
+func (s *site) survey() *survey {
+	p := s.provider()
+	have := sure(p.surveyNetwork(s.Context(), s.set))
+	return sure(have, p.surveyBalancerSettings(s.Context(), have))
+}
 
 func (s *site) placement() placement { return sure(s.provider().placement(s.Context())) }
 

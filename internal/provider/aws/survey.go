@@ -36,6 +36,7 @@ type survey struct {
 }
 
 // surveyNetwork reads everything at once, and then what can only be asked of something that was found.
+// It leaves out the settings of load balancers, which matter only to Plan.
 func (p *Provider) surveyNetwork(ctx context.Context, set *manifest.Set) (*survey, error) {
 	s, spec := new(survey), &set.Cluster.Spec
 	var nats, allocations, publicIPs []string

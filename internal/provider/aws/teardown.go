@@ -13,6 +13,7 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
+	"github.com/prusik-k8s/prusik/internal/ahead"
 	"github.com/prusik-k8s/prusik/internal/plan"
 )
 
@@ -23,14 +24,14 @@ const releaseLimit = 10 * time.Minute
 // PlanDestroy implements provider.Infrastructure. It prunes against a manifest that needs nothing.
 func (p *Provider) PlanDestroy(ctx context.Context) (*plan.Plan, error) {
 	p.hostedZones.forget()
+	removal := new(plan.Plan)
+	compute := ahead.Start(func() ([]*plan.Step, error) { return p.planComputeDestroy(ctx, removal) })
 	n, err := p.newNetwork(ctx, p.Set, true)
-	if err != nil {
+	instancesGone, computeErr := compute()
+	if err := cmp.Or(err, computeErr); err != nil {
 		return nil, err
 	}
-	instancesGone, err := p.planComputeDestroy(ctx, n.plan)
-	if err != nil {
-		return nil, err
-	}
+	n.plan = removal
 	cleared, err := n.removeLeftovers(ctx, instancesGone)
 	if err != nil {
 		return nil, err

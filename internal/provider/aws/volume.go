@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"github.com/prusik-k8s/prusik/internal/ahead"
 	"github.com/prusik-k8s/prusik/internal/manifest"
 	"github.com/prusik-k8s/prusik/internal/provider/aws/tags"
 )
@@ -44,6 +45,7 @@ func holder(v ec2types.Volume) string {
 
 // CreateVolume implements provider.Provider.
 func (p *Provider) CreateVolume(ctx context.Context, name, subnet string) error {
+	ahead.Start(func() (placement, error) { return p.placement(ctx) }) // Groups are made next, and would wait for it.
 	var groups []string
 	for _, g := range p.Set.Groups {
 		if g.Spec.Role == manifest.RoleControlPlane && slices.Contains(g.Spec.Subnets, subnet) {

@@ -79,7 +79,7 @@ func attachedTo(vpc string) func(*found[ec2types.InternetGateway]) bool {
 // enableDNS takes two calls, since each changes one attribute, and host names need the resolver.
 func (n *network) enableDNS(vpc *resource) {
 	on := &ec2types.AttributeBooleanValue{Value: new(true)}
-	if !n.have.dnsSupport {
+	if !n.have.dnsSupport && vpc.Action != plan.Create { // A new VPC has it.
 		vpc.correct("DNS support off -> on", func(ctx context.Context) error {
 			return errOf(n.newEC2.ModifyVpcAttribute(ctx, &ec2.ModifyVpcAttributeInput{VpcId: &vpc.id, EnableDnsSupport: on}))
 		})

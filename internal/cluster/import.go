@@ -12,6 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/prusik-k8s/prusik/internal/ahead"
 	"github.com/prusik-k8s/prusik/internal/blob"
 	"github.com/prusik-k8s/prusik/internal/control"
 	"github.com/prusik-k8s/prusik/internal/kops"
@@ -57,9 +60,11 @@ func PlanImport(ctx context.Context, from, to *store.Store, name string, o Impor
 		return nil, err
 	}
 	p := &Import{source: source, store: to, name: cmp.Or(o.As, name), backups: map[kops.Backup]control.Backup{}}
+	readApplied := ahead.Start(func() (kops.Applied, error) { return source.Applied(ctx) })
+	readKeysets := ahead.Start(func() (map[string]*pki.Keyset, error) { return source.Keysets(ctx) })
 	set, unknown, setErr := source.Manifest(ctx)
-	applied, appliedErr := source.Applied(ctx)
-	if p.keys.Sets, err = source.Keysets(ctx); errors.Join(setErr, appliedErr, err) != nil {
+	applied, appliedErr := readApplied()
+	if p.keys.Sets, err = readKeysets(); errors.Join(setErr, appliedErr, err) != nil {
 		return nil, errors.Join(setErr, appliedErr, err)
 	}
 	if p.keys.Sets[pki.KubernetesCA] == nil || p.keys.Sets[pki.ServiceAccount] == nil {
@@ -182,12 +187,17 @@ func (p *Import) Apply(ctx context.Context) error {
 			return err
 		}
 	}
+	var copies errgroup.Group
+	copies.SetLimit(3) // each is spooled to disk
 	for source, backup := range p.backups {
-		if err := p.copyBackup(ctx, files, source, backup); err != nil {
-			return fmt.Errorf("copying backup %s: %w", source.Name, err)
-		}
+		copies.Go(func() error {
+			if err := p.copyBackup(ctx, files, source, backup); err != nil {
+				return fmt.Errorf("copying backup %s: %w", source.Name, err)
+			}
+			return nil
+		})
 	}
-	return nil
+	return copies.Wait()
 }
 
 func (p *Import) copyBackup(ctx context.Context, files store.Cluster, source kops.Backup, backup control.Backup) error {

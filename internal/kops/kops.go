@@ -11,6 +11,7 @@ import (
 	"io"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/yaml"
 
 	"github.com/prusik-k8s/prusik/internal/blob"
@@ -51,16 +52,29 @@ func Open(ctx context.Context, root blob.Bucket, name string) (*Cluster, error) 
 	return c, err
 }
 
-// each visits the files below a prefix.
+// parallelReads hides S3's latency.
+const parallelReads = 32
+
+// each visits the files below a prefix, in order.
 func (c *Cluster) each(ctx context.Context, prefix string, visit func(name string, data []byte) error) error {
 	keys, err := c.bucket.List(ctx, prefix)
 	if err != nil {
 		return err
 	}
-	for _, key := range keys {
-		data, _, err := blob.Read(ctx, c.bucket, key)
+	contents, errs := make([][]byte, len(keys)), make([]error, len(keys))
+	var reads errgroup.Group
+	reads.SetLimit(parallelReads)
+	for n, key := range keys {
+		reads.Go(func() error {
+			contents[n], _, errs[n] = blob.Read(ctx, c.bucket, key)
+			return nil
+		})
+	}
+	_ = reads.Wait()
+	for n, key := range keys {
+		err := errs[n]
 		if err == nil {
-			err = visit(strings.TrimPrefix(key, prefix), data)
+			err = visit(strings.TrimPrefix(key, prefix), contents[n])
 		}
 		if err != nil {
 			return fmt.Errorf("reading %s/%s: %w", c.Name, key, err)

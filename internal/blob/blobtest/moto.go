@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -83,7 +84,7 @@ func RunMoto(prelude string) (moto http.Handler, stop func(), err error) {
 	}
 	tools := cmp.Or(os.Getenv("PRUSIK_TOOLS"), filepath.Join(cache, "tools"))
 	cmd := exec.Command(filepath.Join(tools, "moto", "bin", "python"), "-c", prelude+motoProgram)
-	log, err := cmd.StderrPipe()
+	stderr, err := cmd.StderrPipe()
 	if err == nil {
 		err = cmd.Start()
 	}
@@ -99,10 +100,12 @@ func RunMoto(prelude string) (moto http.Handler, stop func(), err error) {
 		rest = os.Stderr
 	}
 	var said strings.Builder
-	for lines := bufio.NewScanner(io.TeeReader(log, &said)); lines.Scan(); {
+	for lines := bufio.NewScanner(io.TeeReader(stderr, &said)); lines.Scan(); {
 		if m := listening.FindStringSubmatch(lines.Text()); m != nil {
-			go func() { _, _ = io.Copy(rest, log) }() // A full pipe would stall the server.
-			return oneWriteAtATime(httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: m[1]})), stop, nil
+			go func() { _, _ = io.Copy(rest, stderr) }() // A full pipe would stall the server.
+			proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: m[1]})
+			proxy.ErrorLog = log.New(rest, "", 0) // A client may exit with a read under way.
+			return oneWriteAtATime(proxy), stop, nil
 		}
 	}
 	stop()

@@ -188,7 +188,7 @@ func TestOfflineAsksNoMetadataService(t *testing.T) {
 	for _, name := range []string{"AWS_EC2_METADATA_DISABLED", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"} {
 		t.Setenv(name, "")
 	}
-	if _, err := s3.Open(t.Context(), "b", ""); err == nil {
-		t.Error("opened without credentials")
+	if _, _, err := open(t, "b", "").Get(t.Context(), "k"); err == nil {
+		t.Error("read without credentials")
 	}
 }

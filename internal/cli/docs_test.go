@@ -79,9 +79,9 @@ func TestAStaleCommandIsNoticed(t *testing.T) {
 }
 
 func TestTheFirstStepsInTheHelp(t *testing.T) {
-	for _, c := range commandsOf("  " + strings.ReplaceAll(firstSteps, "\n", "\n  ")) {
-		if _, err := parseCommand(c.args, false); err != nil {
-			t.Errorf("%q: %v", c.args, err)
+	for line := range strings.Lines(decoration.ReplaceAllString(firstSteps, "")) {
+		if _, err := parseCommand(strings.Fields(line)[1:], false); err != nil {
+			t.Errorf("%q: %v", line, err)
 		}
 	}
 }

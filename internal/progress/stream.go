@@ -36,7 +36,7 @@ type head struct {
 
 func now(kind string) head { return head{kind, time.Now().UTC()} }
 
-// write ignores errors, since a roll must not stop for want of a reader.
+// write ignores errors, as printing does: they are no reason to stop a roll.
 func (s *Stream) write(object any) { _ = s.encoder.Encode(object) }
 
 // Plan announces a roll.

@@ -9,5 +9,5 @@ import (
 func (a *app) toolboxCommand() *cobra.Command {
 	schema := &cobra.Command{Use: "schema", Short: "Print the JSON Schema of manifests, for editors", Args: cobra.NoArgs}
 	schema.RunE = func(*cobra.Command, []string) error { return printData(a, asJSON, manifest.JSONSchema()) }
-	return verb("toolbox", "Templates, the manifests' schema, and the support bundle", a.dumpCommand(), a.templateCommand(), schema)
+	return verb("toolbox", "Templates, the schema, the support bundle and local images", a.dumpCommand(), a.loadImageCommand(), a.templateCommand(), schema)
 }

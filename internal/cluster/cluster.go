@@ -130,7 +130,7 @@ func (c *Cluster) provider(ctx context.Context) (cloud provider.Provider, err er
 	}
 	switch name := c.Set.Cluster.Spec.CloudProvider; {
 	case name == manifest.CloudLocal:
-		cloud, err = local.New(local.Options{Cluster: c.Name, UID: c.State.UID, Store: c.store.URL, Cache: c.cache.Dir, Program: c.agentPath})
+		cloud, err = local.New(local.Options{Cluster: c.Name, UID: c.State.UID, Store: c.store.URL, Cache: c.cache.Dir, Offline: c.cache.Offline, Program: c.agentPath})
 	case name != manifest.CloudAWS:
 		err = fmt.Errorf("cluster %s has cloudProvider %s, and prusik runs on aws and local only", c.Name, name)
 	case !strings.HasPrefix(c.store.URL, "s3://"):

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -28,7 +29,6 @@ import (
 
 const (
 	containerdConfig = revision.ConfigDir + "/containerd.toml"
-	registriesDir    = "/etc/containerd/certs.d"
 	cniDir           = revision.ConfigDir + "/cni"
 	// The makers of pod networks install into these two.
 	standardCNIDir = "/etc/cni/net.d"
@@ -49,7 +49,7 @@ type containerRuntime struct {
 func startRuntime(ctx context.Context, i *instance.Instance) (*containerRuntime, error) {
 	assets := i.Node.Runtime
 	// Served rather than imported, an image is unpacked only where it is used, and comes back if it is collected.
-	images, err := image.Handler(i.Cache.Path(assets.Images))
+	images, err := image.Handler(i.Cache.Path(assets.Images), http.NotFoundHandler())
 	if err != nil {
 		return nil, err
 	}
@@ -67,19 +67,17 @@ func startRuntime(ctx context.Context, i *instance.Instance) (*containerRuntime,
 		}
 		plugins, networks = standardCNIBin, standardCNIDir
 	}
+	registries, files := registrySettings(assets.Containerd.Version, "http://"+registry, i.Registry)
 	config := fmt.Sprintf(`version = 2
 [plugins."io.containerd.grpc.v1.cri"]
   sandbox_image = %q
   restrict_oom_score_adj = %t
   containerd = {runtimes = {runc = {runtime_type = "io.containerd.runc.v2", options = {SystemdCgroup = %t}}}}
   cni = {bin_dir = %q, conf_dir = %q}
-  registry = {config_path = %q}
-`, image.Pause, !mayLowerOOMScores(), underSystemd(), plugins, networks, registriesDir)
-	err = instance.WriteFiles(map[string][]byte{
-		containerdConfig:                        []byte(config),
-		registriesDir + "/localhost/hosts.toml": fmt.Appendf(nil, "[host.%q]\n  capabilities = [\"pull\", \"resolve\"]\n", "http://"+registry),
-	})
-	if err != nil {
+  registry = %s
+`, image.Pause, !mayLowerOOMScores(), underSystemd(), plugins, networks, registries)
+	files[containerdConfig] = []byte(config)
+	if err := instance.WriteFiles(files); err != nil {
 		return nil, err
 	}
 	retry := backoff.Config{BaseDelay: 25 * time.Millisecond, Multiplier: 1.2, MaxDelay: time.Second}

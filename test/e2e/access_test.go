@@ -47,6 +47,8 @@ func TestDefaultsKeepStrangersAndNodesInTheirPlace(t *testing.T) {
 		t.Errorf("a worker has %v", keys)
 	}
 
+	c.run("images", pullsImages)
+
 	// Another writer replaces the hosts file.
 	check(os.WriteFile(root+"/etc/hosts", []byte("192.0.2.1\ttheirs\n"), 0o644))
 	want := c.instances(seat)[0].InternalIP + "\tapi.internal." + c.Cluster

@@ -18,8 +18,9 @@ import (
 )
 
 const (
-	suite    = "bookworm"
-	packages = "linux-image-cloud-amd64,systemd-sysv,systemd-resolved,dbus,udev,cloud-init,curl,openssl,iptables,conntrack,iproute2,e2fsprogs"
+	suite = "bookworm"
+	// debootstrap follows no virtual package, so cloud-init's python3-cffi-backend is named.
+	packages = "linux-image-cloud-amd64,systemd-sysv,systemd-resolved,dbus,udev,cloud-init,python3-cffi-backend,curl,openssl,iptables,conntrack,iproute2,e2fsprogs"
 )
 
 //go:embed root

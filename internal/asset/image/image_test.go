@@ -61,7 +61,7 @@ func serve(t *testing.T) *httptest.Server {
 	cache, probe, coredns := inputs(t, "probe")
 	images, err := image.Build(cache, probe, coredns)
 	must(t, err)
-	handler, err := image.Handler(cache.Path(images))
+	handler, err := image.Handler(cache.Path(images), http.NotFoundHandler())
 	must(t, err)
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)

@@ -1,6 +1,7 @@
 package image
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"path/filepath"
@@ -10,10 +11,10 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/layout"
 )
 
-// Handler serves the images of an OCI layout, read-only, by the OCI distribution protocol.
-// An image named localhost/prusik/pause:1 is tag 1 of repository prusik/pause.
-func Handler(layoutDir string) (http.Handler, error) {
-	r := registry{dir: layoutDir, routes: map[string]v1.Descriptor{}}
+// Handler serves the images of an OCI layout, read-only, by the OCI distribution protocol, and passes other requests on.
+// As a mirror does, it takes the registry from the parameter ns: localhost/prusik/pause:1 is /v2/prusik/pause/manifests/1?ns=localhost.
+func Handler(layoutDir string, otherwise http.Handler) (http.Handler, error) {
+	r := registry{dir: layoutDir, routes: map[string]v1.Descriptor{}, otherwise: otherwise}
 	if err := r.load(); err != nil {
 		return nil, fmt.Errorf("reading the images in %s: %w", layoutDir, err)
 	}
@@ -25,8 +26,9 @@ func Handler(layoutDir string) (http.Handler, error) {
 
 // registry knows every URL path in advance, so no part of a request ever names a file.
 type registry struct {
-	dir    string
-	routes map[string]v1.Descriptor
+	dir       string
+	routes    map[string]v1.Descriptor
+	otherwise http.Handler
 }
 
 func (r registry) load() error {
@@ -53,9 +55,9 @@ func (r registry) load() error {
 }
 
 func (r registry) add(d v1.Descriptor, manifest *v1.Manifest) {
-	_, name, _ := strings.Cut(d.Annotations[refName], "/")
+	host, name, _ := strings.Cut(d.Annotations[RefName], "/")
 	repository, tag, _ := strings.Cut(name, ":")
-	base := "/v2/" + repository
+	base := host + "/v2/" + repository
 	r.routes[base+"/manifests/"+tag] = d
 	r.routes[base+"/manifests/"+d.Digest.String()] = d
 	r.routes[base+"/blobs/"+manifest.Config.Digest.String()] = manifest.Config
@@ -65,9 +67,9 @@ func (r registry) add(d v1.Descriptor, manifest *v1.Manifest) {
 }
 
 func (r registry) serve(w http.ResponseWriter, req *http.Request) {
-	d, ok := r.routes[req.URL.Path]
+	d, ok := r.routes[cmp.Or(req.URL.Query().Get("ns"), "localhost")+req.URL.Path]
 	if !ok {
-		http.NotFound(w, req)
+		r.otherwise.ServeHTTP(w, req)
 		return
 	}
 	w.Header().Set("Content-Type", string(d.MediaType))

@@ -59,4 +59,6 @@ type Identity struct {
 	Assigned string
 	// Balancer holds the addresses of the API's load balancer.
 	Balancer []netip.Addr
+	// Registry is the URL of a mirror of all registries, for an instance that can reach none itself.
+	Registry string
 }

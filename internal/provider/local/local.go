@@ -32,6 +32,7 @@ type Options struct {
 	Cluster, UID string
 	// Store is the state store's URL, and Cache the asset cache's folder.
 	Store, Cache string
+	Offline      bool
 	// Program returns a path of prusik-node that stays valid while the cluster runs.
 	Program func() (string, error)
 }
@@ -47,7 +48,7 @@ func New(o Options) (*Provider, error) {
 		return nil, err
 	}
 	dir := api.Dir(filepath.Join(base, fmt.Sprintf("%.100s-%s", o.Cluster, o.UID)))
-	config := api.Config{Cluster: o.Cluster, UID: o.UID, Dir: dir, Store: o.Store, Cache: cache}
+	config := api.Config{Cluster: o.Cluster, UID: o.UID, Dir: dir, Store: o.Store, Cache: cache, Offline: o.Offline}
 	return &Provider{config: config, client: wire.Unix(config.Socket()), program: o.Program}, nil
 }
 

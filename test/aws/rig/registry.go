@@ -33,14 +33,14 @@ func newRegistry(dir string) (http.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	images, err := image.Handler(cache.Path(layout))
+	images, err := image.Handler(cache.Path(layout), http.NotFoundHandler())
 	repository, tag, _ := strings.Cut(strings.TrimPrefix(image.DNS, "localhost/"), ":")
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		kind, reference := path.Base(path.Dir(r.URL.Path)), path.Base(r.URL.Path)
 		if !strings.HasPrefix(reference, "sha256:") {
 			reference = tag
 		}
-		r.URL.Path = path.Join("/v2", repository, kind, reference)
+		r.URL.Path, r.URL.RawQuery = path.Join("/v2", repository, kind, reference), ""
 		images.ServeHTTP(w, r)
 	}), err
 }

@@ -16,6 +16,8 @@ type Config struct {
 	Dir     Dir    `json:"dir"`
 	Store   string `json:"store"`
 	Cache   string `json:"cache"`
+	// Offline keeps pulls of images to registries on loopback.
+	Offline bool `json:"offline"`
 }
 
 // Socket is where the daemon listens. It is not in Dir, whose path may be too long for a socket.
@@ -40,6 +42,9 @@ func (d Dir) Cgroups() string { return d.join("cgroups.json") }
 
 // Volumes has a folder for each etcd volume.
 func (d Dir) Volumes() string { return d.join("volumes") }
+
+// Images is an OCI layout of the images that were loaded.
+func (d Dir) Images() string { return d.join("images") }
 
 // Disk is an instance's root file system. With no instance, it is the folder of all disks.
 func (d Dir) Disk(instance string) string { return d.join("disks", instance) }
@@ -90,6 +95,8 @@ const (
 	CacheMount  = "/var/cache/prusik"
 	LogMount    = "/var/log/prusik"
 	VolumeMount = "/mnt/volumes"
+	// RegistryPort is on the load balancer's address.
+	RegistryPort = 5000
 )
 
 // Identity is the reply of Self.

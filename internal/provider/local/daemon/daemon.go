@@ -71,6 +71,9 @@ func Run(ctx context.Context, config api.Config) error {
 	if err := c.balance(ctx); err != nil {
 		return err
 	}
+	if err := c.serveImages(ctx); err != nil {
+		return err
+	}
 	listener, err := listenPrivately(config.Socket())
 	if err != nil {
 		return err

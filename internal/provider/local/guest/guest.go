@@ -41,6 +41,7 @@ func (c Cloud) Self(ctx context.Context) (instance.Identity, error) {
 	self, err := api.Self.Call(ctx, c.client, wire.None{})
 	return instance.Identity{
 		Instance: self.Instance, Assigned: self.Assigned, Balancer: []netip.Addr{self.Balancer},
+		Registry: "http://" + netip.AddrPortFrom(self.Balancer, api.RegistryPort).String(),
 	}, err
 }
 

@@ -1,6 +1,7 @@
 version: "2"
 run:
   timeout: 20m
+  build-tags: [vm]
 linters:
   default: none
   enable: [errcheck, errorlint, gochecknoinits, govet, ineffassign, misspell, nilerr, revive, staticcheck, unparam, unused]

@@ -6,7 +6,7 @@ PREFIX  ?= /usr/local
 export PRUSIK_TOOLS ?= $(CACHE)/tools
 export CGO_ENABLED  := 0
 
-.PHONY: build install dist setup demo test test-unit test-e2e test-aws sim bench lint
+.PHONY: build install dist setup demo test test-unit test-e2e test-aws test-vm sim bench lint
 
 build: ## Write the binaries to bin/
 	go build -ldflags '-s -w -X github.com/prusik-k8s/prusik/internal/cli.version=$(VERSION)' -o bin/ ./cmd/...
@@ -37,6 +37,10 @@ test-e2e: setup build
 
 test-aws: setup build
 	PRUSIK_OFFLINE=1 AWS_EC2_METADATA_DISABLED=true go test -count=1 -v -timeout 40m -p 1 ./internal/provider/aws/... ./test/aws/... $(if $(RUN),-run '$(RUN)')
+
+test-vm: setup build ## Run the tests that need systemd, cgroup v2 or a reboot, in a Debian guest
+	PRUSIK_OFFLINE= go run ./tools/setup -vm
+	PRUSIK_OFFLINE=1 AWS_EC2_METADATA_DISABLED=true go test -count=1 -v -timeout 90m -p 1 -tags vm ./test/vm ./test/aws -run '$(or $(RUN),TestVM)'
 
 sim: ## Check the invariants on many simulated rolls
 	go run ./tools/sim -seeds $(SEEDS)

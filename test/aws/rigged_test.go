@@ -57,11 +57,21 @@ func (c *rigged) do(status int, command string) string {
 
 func (c *rigged) create() {
 	c.Helper()
+	c.register()
+	c.do(0, "update cluster --yes --admin")
+	c.await("3m")
+}
+
+func (c *rigged) register() {
+	c.Helper()
 	c.run("create", "-f", c.file)
 	// The table is the host's, and no machine may resize it.
 	c.run("edit", "cluster", "--set", "spec.kubeProxy.conntrackMaxPerCore=0")
-	c.do(0, "update cluster --yes --admin")
-	c.do(0, "validate cluster --wait 3m")
+}
+
+func (c *rigged) await(patience string) {
+	c.Helper()
+	c.do(0, "validate cluster --wait "+patience)
 	c.admin = must(c.Admin())
 	c.api = must(kube.New(c.admin))
 }

@@ -40,7 +40,7 @@ func host(t *testing.T) Tester {
 	return Tester{T: t, Shell: must(Attach(t.Context(), dir)), Evidence: `cd /var/lib/prusik/* && tail -n 25 daemon.log logs/*/console.log logs/*/kubelet.log | cut -c 1-400`}
 }
 
-func TestLocalClusterUnderSystemdAndCgroupV2(t *testing.T) {
+func TestVMRunsALocalCluster(t *testing.T) {
 	h := host(t)
 	const (
 		prusik   = "PRUSIK_OFFLINE=1 KOPS_CLUSTER_NAME=vm.k8s.local prusik "

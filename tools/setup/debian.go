@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/prusik-k8s/prusik/internal/asset"
@@ -80,17 +82,22 @@ func regularFiles(dir string, patterns ...string) ([]string, error) {
 
 // hostPackages installs what kube-proxy and the CNI plugins run from the host's /usr.
 func (s *setup) hostPackages(ctx context.Context) error {
+	return s.install(ctx, map[string]string{"iptables": "iptables", "conntrack": "conntrack", "nft": "nftables"})
+}
+
+// install takes the package of each program that the host lacks.
+func (s *setup) install(ctx context.Context, packages map[string]string) error {
 	var missing []string
-	for _, p := range []struct{ program, name string }{{"iptables", "iptables"}, {"conntrack", "conntrack"}, {"nft", "nftables"}} {
-		if !onPath(p.program) && !onPath("/usr/sbin/"+p.program) {
-			missing = append(missing, p.name)
+	for _, program := range slices.Sorted(maps.Keys(packages)) {
+		if !onPath(program) && !onPath("/usr/sbin/"+program) {
+			missing = append(missing, packages[program])
 		}
 	}
 	if len(missing) == 0 {
 		return nil
 	}
 	if !onPath("apt-get") || os.Geteuid() != 0 {
-		log.Printf("local clusters also need these packages, which you must install: %s", strings.Join(missing, " "))
+		log.Printf("these packages are needed too, and you must install them: %s", strings.Join(missing, " "))
 		return nil
 	}
 	log.Printf("installing %s", strings.Join(missing, " "))

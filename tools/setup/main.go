@@ -26,8 +26,9 @@ func main() {
 	log.SetPrefix("setup: ")
 	tools := flag.String("tools", "", "install moto and link kubectl in this `folder`")
 	lint := flag.Bool("lint", false, "with -tools, install golangci-lint too")
+	vm := flag.Bool("vm", false, "install what builds and runs the test guest too")
 	flag.Parse()
-	if err := run(*tools, *lint); err != nil {
+	if err := run(*tools, *lint, *vm); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -40,7 +41,7 @@ type setup struct {
 	aptUpdated bool
 }
 
-func run(tools string, lint bool) error {
+func run(tools string, lint, vm bool) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	cache, err := asset.DefaultCache()
@@ -63,6 +64,11 @@ func run(tools string, lint bool) error {
 
 	for _, step := range []func(context.Context) error{s.fromDebian, s.hostPackages, s.fromConda, s.fromUpstream} {
 		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	if vm {
+		if err := s.install(ctx, map[string]string{"debootstrap": "debootstrap", "qemu-system-x86_64": "qemu-system-x86", "mkfs.ext4": "e2fsprogs", "ip": "iproute2"}); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"mime"
 	"mime/multipart"
 	"net/mail"
@@ -42,14 +43,25 @@ func (r *Rig) writeImage(dir string, i *instance) error {
 		return err
 	})
 	files["/etc/resolv.conf"] = fmt.Sprintf("nameserver %s\n", i.resolver())
-	files["/etc/environment"] = fmt.Sprintf("AWS_ENDPOINT_URL=http://127.0.0.1:%d\nAWS_EC2_METADATA_SERVICE_ENDPOINT=http://127.0.0.1:%d\nPRUSIK_OFFLINE=1\n",
-		endpointPort, metadataPort)
-	for _, registry := range []string{"registry.k8s.io", "public.ecr.aws"} {
-		files["/etc/containerd/certs.d/"+registry+"/hosts.toml"] = fmt.Sprintf("[host.\"http://127.0.0.1:%d\"]\n", registryPort)
-	}
+	maps.Copy(files, awayFromAWS("127.0.0.1"))
 	if script, ok := r.bootScripts.Load(i.Image); ok {
 		files["/etc/rc.local"] = fmt.Sprintf("#!/bin/sh\n%s\n", script)
 	}
+	return errors.Join(err, writeFiles(dir, files))
+}
+
+// awayFromAWS returns the files that send a machine to the rig's services, for AWS, its metadata and its images.
+func awayFromAWS(host string) map[string]string {
+	files := map[string]string{
+		"/etc/environment": fmt.Sprintf("AWS_ENDPOINT_URL=http://%s:%d\nAWS_EC2_METADATA_SERVICE_ENDPOINT=http://%[1]s:%[3]d\nPRUSIK_OFFLINE=1\n", host, endpointPort, metadataPort),
+	}
+	for _, registry := range []string{"registry.k8s.io", "public.ecr.aws"} {
+		files["/etc/containerd/certs.d/"+registry+"/hosts.toml"] = fmt.Sprintf("[host.\"http://%s:%d\"]\n", host, registryPort)
+	}
+	return files
+}
+
+func writeFiles(dir string, files map[string]string) (err error) {
 	for path, text := range files {
 		path = filepath.Join(dir, path)
 		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o755))

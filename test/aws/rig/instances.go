@@ -182,8 +182,12 @@ func (r *Rig) attend(ctx context.Context, i *instance) error {
 	if i.ControlPlane {
 		group.Favour(8) // on AWS it has CPUs of its own
 	}
+	spec := r.spec(i)
+	if err == nil && r.inGuest(i) {
+		spec, err = r.installGuest(ctx, i)
+	}
 	if err == nil {
-		err = errors.Join(group.Add(i.machine.PID()), i.machine.Boot(r.spec(i)))
+		err = errors.Join(group.Add(i.machine.PID()), i.machine.Boot(spec))
 	}
 	if ctx.Err() != nil {
 		err = nil // it was terminated meanwhile

@@ -54,6 +54,7 @@ type Rig struct {
 	// bootScripts are by image id, and logged holds the lines that have been logged.
 	bootScripts, logged sync.Map
 	deny                atomic.Pointer[func(instance, action string) bool]
+	guestImage          atomic.Pointer[string]
 
 	// These belong to the goroutine that follows the emulator.
 	resolvers map[netip.Addr]bool

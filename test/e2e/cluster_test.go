@@ -150,6 +150,14 @@ func (c *cluster) deploy(app, objects string, replicas int) {
 	}
 }
 
+// tokenFor makes a ServiceAccount that has a ClusterRole.
+func (c *cluster) tokenFor(account, role string) string {
+	c.Helper()
+	c.kubectl("create", "serviceaccount", account)
+	c.kubectl("create", "clusterrolebinding", account, "--clusterrole", role, "--serviceaccount", "default:"+account)
+	return must(harness.User(c.Context(), c.admin, account)).BearerToken
+}
+
 // startWrites keeps an ordinary user writing until wantWhole.
 func (c *cluster) startWrites() {
 	c.Helper()

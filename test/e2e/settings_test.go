@@ -11,21 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/prusik-k8s/prusik/internal/harness"
 	"github.com/prusik-k8s/prusik/internal/pki"
 )
-
-const prometheus = `
-apiVersion: v1
-kind: ServiceAccount
-metadata: {name: prometheus, namespace: default}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata: {name: prometheus}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:monitoring"}
-subjects: [{kind: ServiceAccount, name: prometheus, namespace: default}]
-`
 
 func TestComponentSettingsReachTheProcesses(t *testing.T) {
 	shape := tiny(oldVersion)
@@ -52,8 +39,7 @@ func TestComponentSettingsReachTheProcesses(t *testing.T) {
 	c.wantText(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/root/var/lib/kubelet/config.json", worker.PID)))), "auths")
 
 	// From a worker, as Prometheus would.
-	c.deploy("prometheus", prometheus, 0)
-	token := must(harness.User(t.Context(), c.admin, "prometheus")).BearerToken
+	token := c.tokenFor("prometheus", "system:monitoring")
 	scraper := &http.Client{Transport: &http.Transport{
 		TLSClientConfig: &tls.Config{RootCAs: pki.Pool(string(c.admin.CAData)), ServerName: "kubernetes"},
 		DialContext: func(_ context.Context, network, address string) (conn net.Conn, err error) {

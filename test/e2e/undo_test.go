@@ -15,7 +15,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/prusik-k8s/prusik/internal/finding"
-	"github.com/prusik-k8s/prusik/internal/harness"
 	"github.com/prusik-k8s/prusik/internal/rollout"
 	"github.com/prusik-k8s/prusik/internal/wire"
 )
@@ -102,18 +101,6 @@ func TestAddonsAreUndoneWithTheRoll(t *testing.T) {
 	c.wantWhole(oldVersion, oldVersion)
 }
 
-const operator = `
-apiVersion: v1
-kind: ServiceAccount
-metadata: {name: operator, namespace: default}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata: {name: operator}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
-subjects: [{kind: ServiceAccount, name: operator, namespace: default}]
-`
-
 func TestOperatorLosesTheAPI(t *testing.T) {
 	c := create(t, tiny(oldVersion))
 	c.startWrites()
@@ -128,8 +115,7 @@ func TestOperatorLosesTheAPI(t *testing.T) {
 		c.wantInstances(before)
 	}
 
-	c.deploy("operator", operator, 0)
-	c.kubectl("config", "set-credentials", "operator", "--token", must(harness.User(t.Context(), c.admin, "operator")).BearerToken)
+	c.kubectl("config", "set-credentials", "operator", "--token", c.tokenFor("operator", "cluster-admin"))
 	c.prusik("export kubeconfig --user operator")
 	undone(c.startRoll("--use-kubeconfig", "--soak=10m"), func() {
 		check(c.api.Core.ServiceAccounts("default").Delete(t.Context(), "operator", metav1.DeleteOptions{}))

@@ -44,7 +44,7 @@ func newRigged(t *testing.T, text string) *rigged {
 // do runs a command, which is split at spaces, and checks how it exits.
 func (c *rigged) do(status int, command string) string {
 	c.Helper()
-	ctx, cancel := context.WithTimeout(c.Context(), 12*time.Minute)
+	ctx, cancel := context.WithTimeout(c.Context(), 25*time.Minute)
 	defer cancel()
 	began := time.Now()
 	output, err := c.Prusik(ctx, strings.Fields(command)...)

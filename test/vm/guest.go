@@ -15,24 +15,26 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// patience is for one step of a guest, which is some twenty times slower than its host.
-const patience = 15 * time.Minute
+// patience is for one step of a guest, which is some fifty times slower than its host.
+const patience = time.Hour
 
 // Command returns the command line of the guest that was installed in dir. Its console is the standard output.
-// With no tap device it has no network.
+//
+// With no tap device it has no network, and so need not keep the host's time. Its clock then counts instructions:
+// to a whole cluster in it, the machine seems fast enough to meet Kubernetes's timeouts.
 func Command(dir, tap string) []string {
 	command := []string{
-		"/usr/bin/qemu-system-x86_64", "-accel", "tcg", "-cpu", "Nehalem", "-smp", "2", "-m", "4G",
+		"/usr/bin/qemu-system-x86_64", "-accel", "tcg", "-cpu", "Nehalem", "-m", "4G",
 		"-nodefaults", "-display", "none", "-serial", "file:/dev/stdout", "-device", "virtio-rng",
 		"-kernel", dir + "/vmlinuz", "-initrd", dir + "/initrd.img", "-append", "root=/dev/vda rw console=ttyS0 quiet net.ifnames=0 mitigations=off",
 		"-drive", "if=virtio,format=raw,cache=unsafe,file=" + dir + "/root.img",
 		"-drive", "if=virtio,format=raw,cache=unsafe,file=" + dir + "/blank.img",
 		"-chardev", "socket,id=shell,server=on,path=" + dir + "/shell", "-device", "virtio-serial", "-device", "virtserialport,chardev=shell,name=shell",
 	}
-	if tap != "" {
-		command = append(command, "-nic", "tap,model=virtio-net-pci,script=no,ifname="+tap)
+	if tap == "" {
+		return append(command, "-icount", "0", "-rtc", "clock=vm")
 	}
-	return command
+	return append(command, "-nic", "tap,model=virtio-net-pci,script=no,ifname="+tap)
 }
 
 // Shell runs scripts in a guest, as root.

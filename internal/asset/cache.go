@@ -1,6 +1,7 @@
 package asset
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -30,6 +31,12 @@ func DefaultDir() (string, error) {
 		return "", fmt.Errorf("finding the asset cache (PRUSIK_CACHE would name it): %w", err)
 	}
 	return filepath.Join(dir, "prusik"), nil
+}
+
+// ToolsDir returns where `make setup` puts what only tests need: $PRUSIK_TOOLS, or else a folder in DefaultDir.
+func ToolsDir() (string, error) {
+	cache, err := DefaultDir()
+	return cmp.Or(os.Getenv("PRUSIK_TOOLS"), filepath.Join(cache, "tools")), err
 }
 
 // DefaultCache returns the cache in DefaultDir, offline if PRUSIK_OFFLINE is 1.

@@ -109,12 +109,8 @@ func (c *cluster) exits(status int, command string, args ...string) string {
 
 func (c *cluster) kubectl(args ...string) string {
 	c.Helper()
-	tools := os.Getenv("PRUSIK_TOOLS")
-	if tools == "" {
-		tools = filepath.Join(must(asset.DefaultDir()), "tools")
-	}
 	args = append([]string{"--kubeconfig", c.Kubeconfig(), "--cache-dir", filepath.Join(c.Dir, "kubectl"), "--request-timeout=2m"}, args...)
-	output, err := exec.Command(filepath.Join(tools, "kubectl"), args...).CombinedOutput()
+	output, err := exec.Command(filepath.Join(must(asset.ToolsDir()), "kubectl"), args...).CombinedOutput()
 	if err != nil {
 		c.Fatalf("kubectl %v: %v\n%s", args, err, output)
 	}

@@ -28,11 +28,11 @@ var settings embed.FS
 
 // system returns the folder of an installed Debian, and installs it the first time.
 func system(ctx context.Context) (string, error) {
-	cache, err := asset.DefaultDir()
+	tools, err := asset.ToolsDir()
 	if err != nil {
 		return "", err
 	}
-	dir := filepath.Join(cache, "tools", fmt.Sprintf("debian-%.4x", sha256.Sum256([]byte(suite+packages))))
+	dir := filepath.Join(tools, fmt.Sprintf("debian-%.4x", sha256.Sum256([]byte(suite+packages))))
 	if _, err := os.Stat(dir); err == nil {
 		return dir, nil
 	}

@@ -3,7 +3,6 @@ package blobtest
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"fmt"
 	"io"
 	"log"
@@ -78,11 +77,10 @@ moto.server.main(["--host", "127.0.0.1", "--port", "0"])`
 
 // RunMoto runs the Python in prelude and then moto, and returns the way to it.
 func RunMoto(prelude string) (moto http.Handler, stop func(), err error) {
-	cache, err := asset.DefaultDir()
+	tools, err := asset.ToolsDir()
 	if err != nil {
 		return nil, nil, err
 	}
-	tools := cmp.Or(os.Getenv("PRUSIK_TOOLS"), filepath.Join(cache, "tools"))
 	cmd := exec.Command(filepath.Join(tools, "moto", "bin", "python"), "-c", prelude+motoProgram)
 	stderr, err := cmd.StderrPipe()
 	if err == nil {

@@ -11,9 +11,6 @@ import (
 	"github.com/prusik-k8s/prusik/test/vm"
 )
 
-// hypervisorAddress is where a guest finds the rig's services. It is from a range that is kept for documentation.
-const hypervisorAddress = "192.0.2.1"
-
 //go:embed hypervisor.sh
 var hypervisor string
 
@@ -32,7 +29,7 @@ func (r *Rig) inGuest(i *instance) bool {
 
 // installGuest writes an instance's disks, and returns the machine that runs it.
 func (r *Rig) installGuest(ctx context.Context, i *instance) (machine.Spec, error) {
-	files := awayFromAWS(hypervisorAddress)
+	files := awayFromAWS()
 	files["/etc/systemd/system/cloud-final.service.d/rig.conf"] = "[Service]\nEnvironmentFile=/etc/environment\n"
 	files["/var/lib/cloud/seed/nocloud/user-data"] = string(i.UserData)
 	files["/var/lib/cloud/seed/nocloud/meta-data"] = fmt.Sprintf("instance-id: %s\nlocal-hostname: ip-%x\n", i.ID, i.Address.AsSlice())
@@ -46,12 +43,12 @@ Gateway=%s
 GatewayOnLink=yes
 [Route]
 Destination=%s
-`, i.Address, i.resolver(), i.gateway(), hypervisorAddress)
+`, i.Address, i.resolver(), i.gateway(), servicesAddress)
 	const inside = "/guest"
 	spec := machine.Spec{
 		Name: i.ID, Address: i.Address, Gateway: i.gateway(), Disk: i.path("disk"),
 		Mounts:  []machine.Mount{{Source: i.path("guest"), Target: inside}},
-		Service: append([]string{"/bin/sh", "-c", hypervisor, "hypervisor", hypervisorAddress}, vm.Command(inside, "tap0")...),
+		Service: append([]string{"/bin/sh", "-c", hypervisor, "hypervisor"}, vm.Command(inside, "tap0")...),
 	}
 	if err := errors.Join(os.Mkdir(i.path("guest"), 0o700), writeFiles(i.path("overlay"), files)); err != nil {
 		return spec, err

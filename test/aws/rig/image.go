@@ -16,11 +16,13 @@ import (
 	"path/filepath"
 )
 
-// The ports on which every machine finds the rig, on its own loopback.
+// Where every machine finds the rig: on an address of its own loopback device that a guest can reach too.
+// It is from a range that is kept for documentation.
 const (
-	endpointPort = 4566
-	metadataPort = 4567
-	registryPort = 4568
+	servicesAddress = "192.0.2.1"
+	endpointPort    = 4566
+	metadataPort    = 4567
+	registryPort    = 4568
 )
 
 // programs stand in for those of a real image that need a real machine.
@@ -43,7 +45,7 @@ func (r *Rig) writeImage(dir string, i *instance) error {
 		return err
 	})
 	files["/etc/resolv.conf"] = fmt.Sprintf("nameserver %s\n", i.resolver())
-	maps.Copy(files, awayFromAWS("127.0.0.1"))
+	maps.Copy(files, awayFromAWS())
 	if script, ok := r.bootScripts.Load(i.Image); ok {
 		files["/etc/rc.local"] = fmt.Sprintf("#!/bin/sh\n%s\n", script)
 	}
@@ -51,12 +53,12 @@ func (r *Rig) writeImage(dir string, i *instance) error {
 }
 
 // awayFromAWS returns the files that send a machine to the rig's services, for AWS, its metadata and its images.
-func awayFromAWS(host string) map[string]string {
+func awayFromAWS() map[string]string {
 	files := map[string]string{
-		"/etc/environment": fmt.Sprintf("AWS_ENDPOINT_URL=http://%s:%d\nAWS_EC2_METADATA_SERVICE_ENDPOINT=http://%[1]s:%[3]d\nPRUSIK_OFFLINE=1\n", host, endpointPort, metadataPort),
+		"/etc/environment": fmt.Sprintf("AWS_ENDPOINT_URL=http://%s:%d\nAWS_EC2_METADATA_SERVICE_ENDPOINT=http://%[1]s:%[3]d\nPRUSIK_OFFLINE=1\n", servicesAddress, endpointPort, metadataPort),
 	}
 	for _, registry := range []string{"registry.k8s.io", "public.ecr.aws"} {
-		files["/etc/containerd/certs.d/"+registry+"/hosts.toml"] = fmt.Sprintf("[host.\"http://%s:%d\"]\n", host, registryPort)
+		files["/etc/containerd/certs.d/"+registry+"/hosts.toml"] = fmt.Sprintf("[host.\"http://%s:%d\"]\n", servicesAddress, registryPort)
 	}
 	return files
 }

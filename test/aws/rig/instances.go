@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"net/http"
 	"net/netip"
 	"os"
@@ -18,6 +19,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
+	"github.com/vishvananda/netlink"
 
 	"github.com/prusik-k8s/prusik/internal/fleet"
 	"github.com/prusik-k8s/prusik/internal/provider/aws/tags"
@@ -172,7 +174,9 @@ func (r *Rig) plug(ctx context.Context, i *instance) error {
 		}
 		r.work.Go(func() { wire.Serve(ctx, l, service) })
 	}
-	return r.network.Plug(i.machine, i.Address)
+	own := &netlink.Addr{IPNet: netlink.NewIPNet(net.ParseIP(servicesAddress))}
+	err := i.machine.Inside(func() error { return netlink.AddrAdd(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Name: "lo"}}, own) })
+	return errors.Join(err, r.network.Plug(i.machine, i.Address))
 }
 
 // attend sees a machine from its boot to the removal of all but its console and logs.

@@ -6,14 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/prusik-k8s/prusik/internal/harness"
-	"github.com/prusik-k8s/prusik/internal/provider/local"
 )
 
 const (
@@ -25,34 +23,16 @@ const (
 )
 
 // measureAPI runs commands against a local cluster of three real nodes, whose API server also has a crowd of simulated ones.
-func measureAPI(ctx context.Context, p programs) (err error) {
-	if err := local.CheckHost(); err != nil {
-		return err
-	}
-	dir, err := os.MkdirTemp("/var/tmp", "prusik-bench")
-	if err != nil {
-		return err
-	}
-	shape := harness.Shape{Name: "crowd.k8s.local", Version: "1.34.3", ControlPlanes: 1, Workers: map[string]int{"nodes": 2}}
-	box, file := harness.Sandbox{Binary: p.prusik, Dir: dir, Cluster: shape.Name}, filepath.Join(dir, "cluster.yaml")
+func measureAPI(ctx context.Context, p programs) error {
+	shape := localShape(1, 2)
+	shape.Version = newVersion
 	manifest := strings.Replace(shape.Manifest(), "spec:\n", "spec:\n"+indulgentControllers, 1)
-	if err = os.WriteFile(file, []byte(manifest), 0o600); err == nil {
-		_, err = box.Prusik(ctx, "create", "-f", file)
-	}
-	if err == nil {
-		err = measureCrowded(ctx, box)
-		if _, cleanup := box.Prusik(context.WithoutCancel(ctx), "delete", "cluster", shape.Name, "--yes"); cleanup != nil {
-			return errors.Join(err, cleanup)
-		}
-	}
-	return errors.Join(err, os.RemoveAll(dir))
+	return harness.Sandbox{Binary: p.prusik, Cluster: shape.Name}.Throwaway(ctx, manifest, func(box harness.Sandbox) error { return measureCrowded(ctx, box) })
 }
 
 func measureCrowded(ctx context.Context, box harness.Sandbox) error {
-	for _, command := range []string{"update cluster --yes --admin", "validate cluster --wait 2m"} {
-		if _, err := box.Prusik(ctx, strings.Fields(command)...); err != nil {
-			return err
-		}
+	if _, err := box.Boot(ctx); err != nil {
+		return err
 	}
 	podSize, err := addCrowd(ctx, box)
 	if err != nil {

@@ -69,6 +69,9 @@ func missingFields(s *site) {
 	for seed := range uint64(30) {
 		s.account.Inject(awstest.Random(seed, awstest.Rates{MissingField: 0.3}))
 		n, err := s.provider().newNetwork(s.Context(), s.set, true)
+		if err == nil {
+			err = n.surveyBalancerSettings(s.Context(), n.have)
+		}
 		s.account.Inject(nil)
 		if err != nil {
 			noticed++

@@ -59,7 +59,7 @@ func (p *RollPlan) goal(h hop, o RollOptions) rollout.Goal {
 		forced := goal.Forced
 		p.addGroups(&goal, h, o, func(i Instance, _, _ revision.Group) bool { return i.voterDown || slices.Contains(forced, i.ID) })
 	}
-	narrowWaves(goal.Groups)
+	rollout.NarrowWaves(goal.Groups)
 	return goal
 }
 

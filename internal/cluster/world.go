@@ -176,11 +176,7 @@ func (w *world) Take(ctx context.Context, steps []rollout.Step) []error {
 	errs := make([]error, len(steps))
 	var taking errgroup.Group
 	taking.SetLimit(parallelSteps)
-	budget := tickBudget{}
 	for n, step := range steps {
-		if !budget.allows(step) {
-			continue
-		}
 		taking.Go(func() error {
 			if errs[n] = w.cluster.writer.Check(ctx); errs[n] == nil {
 				errs[n] = w.take(ctx, step)

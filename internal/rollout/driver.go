@@ -90,11 +90,11 @@ func (d *Driver) Stopped() bool { return d.saved != nil && d.saved.Outcome != ""
 
 func (d *Driver) take(ctx context.Context, steps []Step, now time.Time) []error {
 	again := make(map[Step]time.Time, len(d.again))
-	due := make([]Step, 0, len(steps))
+	due, budget := make([]Step, 0, len(steps)), tickBudget{}
 	for _, step := range steps {
 		if at := d.again[step]; now.Before(at) {
 			again[step] = at
-		} else {
+		} else if budget.allows(step) {
 			due = append(due, step)
 		}
 	}

@@ -11,6 +11,8 @@ type Typical struct {
 	// Boot is from a launch to a passed self-test, and Join from there to a node that passes traffic.
 	Boot time.Duration `json:"boot"`
 	Join time.Duration `json:"join"`
+	// Launch is the least time between two launches, where the cloud limits their rate.
+	Launch time.Duration `json:"launch,omitzero"`
 	// Swap is for one seat, and Lift for ending emulation and moving the control plane's kubelets up.
 	Swap time.Duration `json:"swap"`
 	Lift time.Duration `json:"lift"`
@@ -53,7 +55,7 @@ func (j Journal) Measured() Typical {
 		return j.entered(Course()[slices.Index(Course(), s)+1]).Sub(j.entered(s))
 	}
 	if len(g.Groups) > 0 {
-		t.Boot = took(Staging)
+		t.Boot = max(took(Staging)-g.firstLaunches(), 0)
 	}
 	if seats := len(g.groups(true)); seats > 0 {
 		t.Swap = took(ControlPlane) / time.Duration(seats)
@@ -88,7 +90,7 @@ func (g Goal) stageTime(s Stage) time.Duration {
 	addons := g.From.Addons != g.To.Addons
 	switch {
 	case s == Staging && len(g.Groups)+len(g.Scouts) > 0:
-		return t.Boot
+		return g.firstLaunches() + t.Boot
 	case s == ControlPlane:
 		return time.Duration(seats) * t.Swap
 	case s == Prove && (seats > 0 || addons), s == Canary && len(workers) > 0:
@@ -96,17 +98,26 @@ func (g Goal) stageTime(s Stage) time.Duration {
 	case s == Commit && g.Emulates():
 		return t.Lift
 	case s == Waves:
-		var longest time.Duration
+		longest, later := time.Duration(0), 0
 		for _, w := range workers {
-			longest = max(longest, t.waves(w))
+			longest, later = max(longest, t.waves(w)), later+max(w.Outdated-w.Surge, 0)
 		}
-		return longest
+		return max(longest, time.Duration(later)*t.Launch)
 	case s == Finish && seats > 0: // the held instances have been draining since the commit
 		return t.Errand + max(t.Drain-g.estimate(Canary, Waves), 0)
 	case s == Snapshot, s == Addons && addons, s == Commit && seats > 0, s == Finish:
 		return t.Errand
 	}
 	return 0
+}
+
+// firstLaunches returns how long the cloud takes to start all that is staged.
+func (g Goal) firstLaunches() time.Duration {
+	launches := len(g.Scouts)
+	for _, group := range g.Groups {
+		launches += max(min(group.Surge, group.Outdated), 1)
+	}
+	return time.Duration(launches) * g.Pace.Typical.Launch
 }
 
 func (g Goal) typical() Typical {

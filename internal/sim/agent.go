@@ -62,7 +62,7 @@ func (w *world) runAgent(i *instance) {
 
 func (w *world) boot(i *instance) {
 	hopeless := i.wrecked || i.State == fleet.Impaired || i.image.defect == NeverReports
-	if !w.after(!hopeless && !i.unheard, &i.boot, w.Platform.Boot) {
+	if !w.after(!hopeless && !i.unheard, &i.boot, Span{i.queued + w.Platform.Boot.Min, i.queued + w.Platform.Boot.Max}) {
 		return
 	}
 	if i.image.defect == DoesNotBoot {

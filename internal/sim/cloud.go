@@ -11,6 +11,9 @@ import (
 )
 
 type cloud struct {
+	// launchesDone is when all launches so far would have been made, at the limit's steady rate.
+	launchesDone time.Duration
+
 	images map[string]*image
 	groups []*group
 	// instances holds all that there have ever been.
@@ -66,6 +69,8 @@ type instance struct {
 	// wants is the volume that the instance was launched for.
 	wants  string
 	volume *volume
+	// queued is how long the cloud's rate limit has held its launch up.
+	queued time.Duration
 	// hung is what the cloud's reachability check is about to find.
 	hung bool
 	// offered says that the API's load balancer has been given the instance, and registered that it uses it.
@@ -192,6 +197,9 @@ func (w *world) start(l fleet.Launch) error {
 	}
 	i := w.launch(w.group(l.Group), w.images[l.Revision], l.Subnet, false)
 	i.Token, i.wants, w.tokens[l.Token] = l.Token, l.Volume, true
+	every := w.Platform.LaunchEvery
+	w.launchesDone = max(w.launchesDone, w.now) + every
+	i.queued = max(w.launchesDone-w.now-launchBurst*every, 0)
 	w.logf("cloud: %s is launched from %s %s", i.ID, i.Revision, l.Volume)
 	return nil
 }

@@ -116,7 +116,7 @@ func (m *meter) Take(ctx context.Context, steps []rollout.Step) []error {
 // Every time varies as on AWS, so that the instances do not move in step, and the operator looks once a second.
 func Large(workers, groups int) Scenario {
 	s := Scenario{Seats: 3, Change: Minor, Platform: AWS(), Pods: 30, LongNames: true}
-	s.Platform.Tick, s.Platform.Idle = time.Second, time.Second
+	s.Platform.Tick, s.Platform.Idle, s.Platform.LaunchEvery = time.Second, time.Second, ec2LaunchEvery
 	for _, size := range (Timing{Workers: workers, Groups: groups}).Sizes() {
 		s.Workers = append(s.Workers, Workers{Size: size, Subnets: 3})
 	}

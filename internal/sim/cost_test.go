@@ -26,8 +26,8 @@ func TestCostsGrowNoFasterThanTheCluster(t *testing.T) {
 			t.Errorf("%d workers take %d steps in the cloud, want at most %d", workers, cost.CloudCalls, most)
 		}
 	}
-	if a, b := costs[few], costs[many]; a.Journal == 0 || b.Journal > 10*a.Journal || b.Written > 10*a.Written {
-		t.Errorf("the journal grows from %d to %d bytes, and the writes from %d to %d", a.Journal, b.Journal, a.Written, b.Written)
+	if a, b := costs[few], costs[many]; a.Journal == 0 || b.Journal > 10*a.Journal || b.Writes > 10*a.Writes {
+		t.Errorf("the journal grows from %d to %d bytes, and the writes from %d to %d", a.Journal, b.Journal, a.Writes, b.Writes)
 	}
 
 	// A roll this large counts workers in its events, and still accounts for each.

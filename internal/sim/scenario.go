@@ -96,6 +96,8 @@ type Platform struct {
 	Pace rollout.Pace
 	// Tick is the grain of time, and Idle the longest that the operator sleeps while nothing happens.
 	Tick, Idle time.Duration
+	// LaunchEvery is the cloud's rate limit, which holds up each launch of a roll after the first few.
+	LaunchEvery time.Duration
 
 	Boot, SelfTest, Relaunch, Listing     Span // the cloud
 	Register, Deregister                  Span // its load balancers

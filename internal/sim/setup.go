@@ -188,6 +188,7 @@ func (w *world) plan() {
 			w.excused = true
 		}
 	}
+	rollout.NarrowWaves(w.goal.Groups)
 	if w.Defect == CannotSave || w.goal.From.Addons != w.goal.To.Addons && (w.Defect == AddonsRefused || w.Defect == AddonsCrash) {
 		w.excused = true
 	}

@@ -18,6 +18,12 @@ const (
 	realTraffic = 4000 * time.Millisecond
 )
 
+// EC2 takes five calls of RunInstances at once, and then two a second.
+const (
+	launchBurst    = 5
+	ec2LaunchEvery = 500 * time.Millisecond
+)
+
 // Timing is a minor upgrade with no faults, in which everything takes a fixed time.
 type Timing struct {
 	Seats, Workers, Groups int
@@ -31,7 +37,7 @@ type Timing struct {
 // Scenario spreads the workers evenly over their groups, on AWS's pace.
 func (t Timing) Scenario() Scenario {
 	p := AWS()
-	p.Tick, p.Idle = 100*time.Millisecond, time.Second
+	p.Tick, p.Idle, p.LaunchEvery = 100*time.Millisecond, time.Second, ec2LaunchEvery
 	p.Boot, p.Drain, p.Register, p.Deregister = exactly(t.Boot), exactly(t.Drain), exactly(t.Register), exactly(t.Deregister)
 	// A self-test is part of the boot. Orders take half of their polling interval. Reports and listings take a second,
 	// which stands for the operator's pause between two looks and for the calls.
@@ -41,7 +47,7 @@ func (t Timing) Scenario() Scenario {
 	p.Join, p.Traffic = exactly(realJoin/2), exactly(realTraffic)
 	p.CatchUp, p.APIStart, p.APIStop, p.Lift = exactly(realLearn), exactly(realHandOver), Span{}, exactly(realLift-realJoin/2)
 	p.Pace.Typical = rollout.Typical{
-		Boot: t.Boot + time.Second, Join: realJoin + realTraffic + time.Second, Drain: t.Drain + 2*time.Second,
+		Boot: t.Boot, Launch: ec2LaunchEvery, Join: realJoin + realTraffic + time.Second, Drain: t.Drain + 2*time.Second,
 		Swap: realLearn + realHandOver + 9*time.Second, Lift: realLift + 3*time.Second, Errand: 2 * time.Second,
 	}
 

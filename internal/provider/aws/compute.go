@@ -38,7 +38,8 @@ func (p *Provider) Pace() rollout.Pace {
 	return rollout.Pace{
 		Soak: 30 * time.Second, Grace: 30 * time.Second, Timeout: 15 * time.Minute, Drain: 15 * time.Minute,
 		Typical: rollout.Typical{
-			Boot: 90 * time.Second, Join: 10 * time.Second, Swap: 30 * time.Second, Lift: 15 * time.Second, Drain: 30 * time.Second, Errand: 3 * time.Second,
+			Boot: 90 * time.Second, Launch: 500 * time.Millisecond, Join: 10 * time.Second,
+			Swap: 30 * time.Second, Lift: 15 * time.Second, Drain: 30 * time.Second, Errand: 3 * time.Second,
 		},
 	}
 }

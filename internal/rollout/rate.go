@@ -1,9 +1,7 @@
-package cluster
+package rollout
 
 import (
 	"reflect"
-
-	"github.com/prusik-k8s/prusik/internal/rollout"
 )
 
 // A cloud starts about two instances a second. These limits keep a roll of thousands from asking for more at once
@@ -15,8 +13,8 @@ const (
 	cloudStepsPerTick = 16
 )
 
-// narrowWaves shrinks all groups' waves alike until they fit widestWave.
-func narrowWaves(groups []rollout.Group) {
+// NarrowWaves shrinks all groups' waves alike until they fit widestWave.
+func NarrowWaves(groups []Group) {
 	width, surging := 0, 0
 	for _, g := range groups {
 		width, surging = width+min(g.Surge, g.Outdated), surging+min(g.Surge, g.Outdated, 1)
@@ -34,10 +32,10 @@ func narrowWaves(groups []rollout.Group) {
 // tickBudget counts a tick's calls on the cloud.
 type tickBudget map[reflect.Type]int
 
-// allows reports whether a step is to be taken now. One that is not will be asked for again.
-func (b tickBudget) allows(step rollout.Step) bool {
+// allows reports whether a step is to be taken now. One that is not is asked for again at the next tick.
+func (b tickBudget) allows(step Step) bool {
 	switch step.(type) {
-	case rollout.Start, rollout.Admit, rollout.Terminate, rollout.Pin:
+	case Start, Admit, Terminate, Pin:
 		b[reflect.TypeOf(step)]++
 		return b[reflect.TypeOf(step)] <= cloudStepsPerTick
 	}

@@ -1,22 +1,20 @@
-package cluster
+package rollout
 
 import (
 	"math/rand/v2"
 	"slices"
 	"testing"
-
-	"github.com/prusik-k8s/prusik/internal/rollout"
 )
 
 func TestWavesAreNarrowedOnlyAsFarAsNeeded(t *testing.T) {
 	dice := rand.New(rand.NewPCG(1, 0))
 	for range 500 {
-		before := make([]rollout.Group, 1+dice.IntN(1<<dice.IntN(10)))
+		before := make([]Group, 1+dice.IntN(1<<dice.IntN(10)))
 		for n := range before {
-			before[n] = rollout.Group{Surge: dice.IntN(1 << dice.IntN(11)), Outdated: 1 + dice.IntN(1000)}
+			before[n] = Group{Surge: dice.IntN(1 << dice.IntN(11)), Outdated: 1 + dice.IntN(1000)}
 		}
 		after := slices.Clone(before)
-		narrowWaves(after)
+		NarrowWaves(after)
 		was, is := 0, 0
 		for n, g := range after {
 			was, is = was+min(before[n].Surge, g.Outdated), is+min(g.Surge, g.Outdated)
@@ -30,19 +28,19 @@ func TestWavesAreNarrowedOnlyAsFarAsNeeded(t *testing.T) {
 	}
 }
 
-func sameSurge(a, b rollout.Group) bool { return a.Surge == b.Surge }
+func sameSurge(a, b Group) bool { return a.Surge == b.Surge }
 
 func TestManyLaunchesDoNotCrowdOutOtherSteps(t *testing.T) {
 	budget, launched := tickBudget{}, 0
 	for range 500 {
-		if budget.allows(rollout.Start{}) {
+		if budget.allows(Start{}) {
 			launched++
 		}
-		if !budget.allows(rollout.Evict{}) {
+		if !budget.allows(Evict{}) {
 			t.Fatal("a drain was put off")
 		}
 	}
-	if launched != cloudStepsPerTick || !budget.allows(rollout.Admit{}) {
+	if launched != cloudStepsPerTick || !budget.allows(Admit{}) {
 		t.Errorf("%d launches were allowed, and then %v", launched, budget)
 	}
 }

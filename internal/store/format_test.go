@@ -47,7 +47,7 @@ func readerOf(t *testing.T, s *Store, key string) func(context.Context) (any, er
 		folder = file
 	}
 	read := map[string]func(context.Context) (any, error){
-		"format.json": untyped(s.format()), "keys.json": untyped(c.Keys()), "secrets.json": untyped(c.Secrets()),
+		"format.json": untyped(formatOf(s.bucket)), "keys.json": untyped(c.Keys()), "secrets.json": untyped(c.Secrets()),
 		stateKey: untyped(c.State()), ordersKey: untyped(c.Orders()), leaseKey: untyped(Doc[leaseFile]{c.Bucket, leaseKey}),
 		revisionPrefix: untyped(c.Revision(id)), nodePrefix: untyped(c.Node(id)), addonsPrefix: untyped(c.Addons(id)),
 		rolloutPrefix: untyped(c.Rollout(id)), backupPrefix: untyped(c.Backup(id)),

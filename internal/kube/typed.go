@@ -98,6 +98,8 @@ func (g Core) Events(namespace string) *gentype.ClientWithList[*v1.Event, *v1.Ev
 }
 
 // Endpoints returns a client for those of a namespace.
+//
+//nolint:staticcheck // older clusters have nothing else
 func (g Core) Endpoints(namespace string) *gentype.ClientWithList[*v1.Endpoints, *v1.EndpointsList] {
 	return typed(g.apiGroup, "endpoints", namespace, &v1.Endpoints{}, &v1.EndpointsList{})
 }

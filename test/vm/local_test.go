@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"testing"
+	"testing/fstest"
 
 	"github.com/prusik-k8s/prusik/internal/asset"
 	"github.com/prusik-k8s/prusik/internal/asset/image"
@@ -30,7 +31,7 @@ func host(t *testing.T) Tester {
 	}
 	add(cache.Path(must(cache.Resolve(t.Context(), asset.Kubectl, version, runtime.GOARCH))), "usr/local/bin")
 	check(run(t.Context(), "cp", "../../bin/prusik", "../../bin/prusik-node", "../../bin/prusik-probe", filepath.Join(overlay, "usr/local/bin")))
-	check(os.MkdirAll(filepath.Join(overlay, "etc/cloud/cloud-init.disabled"), 0o755))
+	check(os.CopyFS(overlay, fstest.MapFS{"etc/cloud/cloud-init.disabled": {}}))
 	check(Install(t.Context(), dir, overlay))
 
 	command := Command(dir, "")

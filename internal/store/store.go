@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -47,6 +48,9 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		dir, err := filepath.Abs(location)
 		if err != nil {
 			return nil, err
+		}
+		if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+			return nil, fmt.Errorf("state store %s is a file: name a folder with --state or PRUSIK_STATE_STORE", url)
 		}
 		s.URL, s.Root, s.bucket = "file://"+dir, blob.OpenDir(dir), blob.OpenDir(filepath.Join(dir, ownPrefix))
 	case scheme == "s3" && location != "":

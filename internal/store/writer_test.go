@@ -189,4 +189,7 @@ func TestStoreRecordsItsFormat(t *testing.T) {
 	if text, _ := os.ReadFile(path); string(text) != `{"version":1}` {
 		t.Fatalf("the format is recorded as %q", text)
 	}
+	if _, err := Open(t.Context(), "file://"+path); err == nil {
+		t.Error("a file opens as an empty store")
+	}
 }

@@ -10,12 +10,12 @@ import (
 const (
 	// realLearn is from "joins etcd as learner" to "is a voter", and realHandOver from there to "has left etcd".
 	realLearn    = 1000 * time.Millisecond
-	realHandOver = 7300 * time.Millisecond
+	realHandOver = 4800 * time.Millisecond
 	// realLift is from "lifting emulation" until the control plane's kubelet has moved up and the canary stage begins.
-	realLift = 8400 * time.Millisecond
+	realLift = 5200 * time.Millisecond
 	// realJoin is from there until a worker that is no canary "has joined", and realTraffic until the last canary has.
-	realJoin    = 4000 * time.Millisecond
-	realTraffic = 4000 * time.Millisecond
+	realJoin    = 2600 * time.Millisecond
+	realTraffic = 3000 * time.Millisecond
 )
 
 // EC2 takes five calls of RunInstances at once, and then two a second.

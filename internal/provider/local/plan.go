@@ -24,7 +24,7 @@ func (*Provider) Pace() rollout.Pace {
 	return rollout.Pace{
 		Soak: 5 * time.Second, Grace: 10 * time.Second, Timeout: 2 * time.Minute, Drain: 15 * time.Minute,
 		Typical: rollout.Typical{
-			Boot: 7 * time.Second, Join: 6 * time.Second, Swap: 8 * time.Second, Lift: 8 * time.Second, Drain: 8 * time.Second, Errand: time.Second,
+			Boot: 6 * time.Second, Join: 5 * time.Second, Swap: 6 * time.Second, Lift: 5 * time.Second, Drain: 8 * time.Second, Errand: time.Second,
 		},
 	}
 }

@@ -57,9 +57,15 @@ func (c *controllers) stop(ctx context.Context) {
 		p.Stop()
 	}
 	c.processes = nil
-	c.freeLeases(ctx, c.api, func(lease coordinationv1.LeaseSpec) bool {
-		return strings.HasPrefix(*lease.HolderIdentity, c.hostname+"_")
-	})
+	c.freeLeases(ctx, c.api, func(lease coordinationv1.LeaseSpec) bool { return heldOn(lease, c.hostname, c.Instance.Instance) })
+}
+
+// heldOn reports whether a lease's holder is certain to be on an instance. A host name that an image
+// gives all its instances does not show that, and freeing a peer's lease would make two leaders.
+func heldOn(lease coordinationv1.LeaseSpec, hostname string, i fleet.Instance) bool {
+	short, _, _ := strings.Cut(hostname, ".")
+	unique := short == i.ID || short == "ip-"+strings.ReplaceAll(i.Address.String(), ".", "-")
+	return unique && strings.HasPrefix(*lease.HolderIdentity, hostname+"_")
 }
 
 // inherit frees the leases of a control plane that has gone altogether, as after a crash or a restore.

@@ -1,6 +1,7 @@
 package controlplane
 
 import (
+	"net/netip"
 	"testing"
 	"time"
 
@@ -25,6 +26,23 @@ func TestOnlyALeaseThatNoLiveInstanceCanHoldIsAbandoned(t *testing.T) {
 	} {
 		if got := abandoned(lease, []fleet.Instance{successor, test.other}); got != test.want {
 			t.Errorf("beside %s: got %t", name, got)
+		}
+	}
+}
+
+func TestALeaseIsOwnOnlyUnderAHostNameThatNoPeerShares(t *testing.T) {
+	self := fleet.Instance{ID: "i-0a", Address: netip.MustParseAddr("10.0.0.1")}
+	for _, test := range []struct {
+		hostname, holder string
+		want             bool
+	}{
+		{"i-0a", "i-0a_uuid", true},
+		{"ip-10-0-0-1.ec2.internal", "ip-10-0-0-1.ec2.internal_uuid", true},
+		{"ip-10-0-0-1", "ip-10-0-0-12_uuid", false},
+		{"localhost", "localhost_uuid", false},
+	} {
+		if got := heldOn(coordinationv1.LeaseSpec{HolderIdentity: &test.holder}, test.hostname, self); got != test.want {
+			t.Errorf("%+v: got %t", test, got)
 		}
 	}
 }

@@ -112,24 +112,14 @@ func TestRigRollsBack(t *testing.T) {
 	c.delete()
 }
 
+// With a corpus, the cluster comes from the incident's own manifest.
 func TestRigOperatorIsNotLockedOut(t *testing.T) {
-	if os.Getenv("PRUSIK_CORPUS") != "" {
-		t.Skip("the incident's own manifest is used instead")
+	text := fixture("rig/tls")
+	if corpus := os.Getenv("PRUSIK_CORPUS"); corpus != "" {
+		text = string(must(os.ReadFile(filepath.Join(corpus, "manifests/incidents/operator-locked-out.yaml"))))
+		text = regexp.MustCompile(`kubernetesVersion: .*`).ReplaceAllString(text, "kubernetesVersion: 1.17.5")
+		text = regexp.MustCompile(`calico:\n.*`).ReplaceAllString(text, "kubenet: {}")
 	}
-	operatorIsNotLockedOut(t, fixture("rig/tls"))
-}
-
-func TestCorpusRigOperatorIsNotLockedOut(t *testing.T) {
-	corpus := os.Getenv("PRUSIK_CORPUS")
-	if corpus == "" {
-		t.Skip("PRUSIK_CORPUS is not set")
-	}
-	text := string(must(os.ReadFile(filepath.Join(corpus, "manifests/incidents/operator-locked-out.yaml"))))
-	text = regexp.MustCompile(`kubernetesVersion: .*`).ReplaceAllString(text, "kubernetesVersion: 1.17.5")
-	operatorIsNotLockedOut(t, regexp.MustCompile(`calico:\n.*`).ReplaceAllString(text, "kubenet: {}"))
-}
-
-func operatorIsNotLockedOut(t *testing.T, text string) {
 	c := newRigged(t, text)
 	c.create()
 	load := c.startLoad()

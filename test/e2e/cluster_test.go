@@ -71,7 +71,7 @@ func sandbox(t *testing.T, name, storeURL string) *cluster {
 	host := hostState(t)
 	t.Cleanup(func() {
 		if t.Failed() {
-			c.dumpConsoles()
+			c.keepEvidence()
 		}
 		uid := c.state().UID
 		if _, err := c.Prusik(context.Background(), "delete", "cluster", name, "--yes"); err != nil {
@@ -203,16 +203,14 @@ func (c *cluster) eventually(what string, holds func() bool) {
 	}
 }
 
-func (c *cluster) dumpConsoles() {
-	consoles, _ := filepath.Glob(filepath.Join(c.LocalDir(), "*", "logs", "*", "console.log"))
-	for _, path := range consoles {
-		c.Logf("%s:\n%s", filepath.Base(filepath.Dir(path)), must(os.ReadFile(path)))
+// keepEvidence saves the consoles and the roll's journal. In the test's log they would bury the failure.
+func (c *cluster) keepEvidence() {
+	dir := filepath.Join(c.ArtifactDir(), c.Cluster)
+	check(os.MkdirAll(dir, 0o755))
+	for _, path := range must(filepath.Glob(filepath.Join(c.LocalDir(), "*", "logs", "*", "console.log"))) {
+		check(os.WriteFile(filepath.Join(dir, filepath.Base(filepath.Dir(path))+".log"), must(os.ReadFile(path)), 0o644))
 	}
-	if roll := c.state().Roll; roll != nil {
-		for _, event := range roll.Events {
-			c.Logf("%s %s %s", event.At.Format("15:04:05.000"), event.Stage, event.Text)
-		}
-	}
+	check(os.WriteFile(filepath.Join(dir, "state.json"), must(json.MarshalIndent(c.state(), "", "  ")), 0o644))
 }
 
 func (c *cluster) wantText(output string, wanted ...string) {

@@ -16,20 +16,14 @@ import (
 	"github.com/prusik-k8s/prusik/internal/harness"
 )
 
+// With a corpus, the cluster comes from its manifest of the same shape.
 func TestLifeCycle(t *testing.T) {
 	shape := harness.Small("small.k8s.local", oldVersion)
-	lifeCycle(register(t, shape.Name, shape.Manifest(), ""))
-}
-
-func TestCorpusLifeCycle(t *testing.T) {
-	corpus := os.Getenv("PRUSIK_CORPUS")
-	if corpus == "" {
-		t.Skip("PRUSIK_CORPUS is not set")
+	text := shape.Manifest()
+	if corpus := os.Getenv("PRUSIK_CORPUS"); corpus != "" {
+		text = string(must(os.ReadFile(filepath.Join(corpus, "manifests/local/small.yaml"))))
 	}
-	lifeCycle(register(t, "small.k8s.local", string(must(os.ReadFile(filepath.Join(corpus, "manifests/local/small.yaml")))), ""))
-}
-
-func lifeCycle(c *cluster) {
+	c := register(t, shape.Name, text, "")
 	host := hostState(c.T)
 	c.wantText(c.prusik("update cluster"), "Will create resources:", "Must specify --yes")
 	if c.state().UID != "" {

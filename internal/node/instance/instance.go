@@ -57,11 +57,15 @@ func Open(ctx context.Context, cloud Cloud) (*Instance, error) {
 // follow polls the orders. A worker needs them only until it is in its group.
 func (i *Instance) follow(ctx context.Context) {
 	part := Background("orders")
+	// A cloud limits its calls far below what its store takes, and hundreds of workers may be staged.
+	askCloudEvery := 100
+	if i.ControlPlane {
+		askCloudEvery = 10
+	}
 	for round := 1; i.ControlPlane || i.Staged(); round++ {
 		_, err := i.FreshOrders(ctx)
 		i.SetProblem(part, err)
-		// A cloud limits its calls far below what its store takes, and hundreds of workers may be staged.
-		if i.Staged() && (round%100 == 0 || i.ControlPlane && round%10 == 0) {
+		if i.Staged() && round%askCloudEvery == 0 {
 			if self, err := i.Cloud.Self(ctx); err == nil {
 				i.inGroup.Store(self.InGroup)
 			}

@@ -1,14 +1,13 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	authv1 "k8s.io/client-go/pkg/apis/clientauthentication/v1beta1"
-
-	"context"
 
 	"github.com/prusik-k8s/prusik/internal/cluster"
 )

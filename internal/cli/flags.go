@@ -95,5 +95,3 @@ func allFromHome(paths []string) []string {
 	}
 	return expanded
 }
-
-func (a *app) warn(line string) { a.errOut.Hang("", line) }

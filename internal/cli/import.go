@@ -2,13 +2,11 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/prusik-k8s/prusik/internal/cluster"
-	"github.com/prusik-k8s/prusik/internal/finding"
 	"github.com/prusik-k8s/prusik/internal/store"
 )
 
@@ -59,31 +57,5 @@ func (a *app) importCommand() *cobra.Command {
 	cmd.Flags().StringVar(&from, "from", "", "kops's state store, if it is not prusik's")
 	cmd.Flags().StringVar(&o.As, "as", "", "new name, under which the copy can stand beside the original")
 	cmd.Flags().UintVar(&backups, "backups", 3, "how many of the newest backups to copy; run it again for later ones")
-	return cmd
-}
-
-func (a *app) cutoverCommand() *cobra.Command {
-	var yes bool
-	var access cluster.Access
-	cmd := a.onCluster("cluster", "Start the workloads and cloud controllers of a cluster that was restored from kops", func(ctx context.Context, c *cluster.Cluster) error {
-		return lockedIf(ctx, yes, c, "cutover cluster", func() error {
-			foreign, err := c.PlanCutover(ctx, access)
-			if err != nil {
-				return err
-			}
-			a.sayf("Forget the original's %d nodes (%s), and start every workload here.", len(foreign), finding.Several(foreign))
-			if a.say("Their volumes and names will be claimed by this cluster, so stop them in the original first."); !yes {
-				a.say("\nMust specify --yes to cut over.")
-				return nil
-			}
-			if err := c.Cutover(ctx, access, foreign); err != nil {
-				return err
-			}
-			a.sayf("\nThe workloads are starting. Wait for them with: prusik validate cluster %s --wait 10m", c.Name)
-			return nil
-		})
-	})
-	yesFlag(cmd, &yes)
-	accessFlags(cmd, &access)
 	return cmd
 }

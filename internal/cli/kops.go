@@ -1,14 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
-
-	"cmp"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"

@@ -148,3 +148,11 @@ func otherClusters(names []string) string {
 	}
 	return "`prusik get clusters` lists those that it has; " + elsewhere
 }
+
+// lockedIf spares a preview the lease.
+func lockedIf(ctx context.Context, yes bool, c *cluster.Cluster, operation string, run func() error) error {
+	if !yes {
+		return run()
+	}
+	return c.Locked(ctx, operation, run)
+}

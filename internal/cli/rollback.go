@@ -41,11 +41,3 @@ func (a *app) rollbackCommand() *cobra.Command {
 	a.streamFlag(cmd)
 	return cmd
 }
-
-// lockedIf spares a preview the lease.
-func lockedIf(ctx context.Context, yes bool, c *cluster.Cluster, operation string, run func() error) error {
-	if !yes {
-		return run()
-	}
-	return c.Locked(ctx, operation, run)
-}

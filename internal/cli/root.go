@@ -155,6 +155,8 @@ func (a *app) sayf(format string, args ...any) { a.say(fmt.Sprintf(format, args.
 // prose is sayf for sentences, which a terminal gets folded.
 func (a *app) prose(format string, args ...any) { a.out.Hang("", fmt.Sprintf(format, args...)) }
 
+func (a *app) warn(line string) { a.errOut.Hang("", line) }
+
 func (a *app) notef(format string, args ...any) {
 	a.errOut.Hang("", "Note: "+fmt.Sprintf(format, args...))
 }

@@ -3,12 +3,11 @@ package manifest
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
-
-	"iter"
 
 	"go.yaml.in/yaml/v3"
 

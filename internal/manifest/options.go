@@ -23,7 +23,6 @@ type Options struct {
 
 	ControlPlaneZones   []string // Zones by default
 	ControlPlaneCount   int      // by default one for each of ControlPlaneZones if those are given, else one
-	NodeZones           []string // Zones by default
 	NodeCount           int      // in all; by default one for each zone
 	ControlPlane, Nodes MachineOptions
 	Image               string // for groups that have none of their own
@@ -118,7 +117,7 @@ func (o *Options) checkSharedSubnets() error {
 
 // GivenZones lists the zones in the order in which the options first name them.
 func (o *Options) GivenZones() []string {
-	return distinct(slices.Concat(o.Zones, o.ControlPlaneZones, o.NodeZones))
+	return distinct(slices.Concat(o.Zones, o.ControlPlaneZones))
 }
 
 func (o *Options) allZones() []string {
@@ -162,8 +161,8 @@ func (o *Options) completeMachines() error {
 	}
 	o.ControlPlaneCount = cmp.Or(o.ControlPlaneCount, len(o.ControlPlaneZones), 1)
 	o.ControlPlaneZones = distinct(orElse(o.ControlPlaneZones, o.Zones))
-	o.NodeZones = distinct(orElse(o.NodeZones, o.Zones))
-	o.NodeCount = cmp.Or(o.NodeCount, len(o.NodeZones))
+	o.Zones = distinct(o.Zones)
+	o.NodeCount = cmp.Or(o.NodeCount, len(o.Zones))
 	if o.ControlPlaneCount%2 == 0 {
 		return fmt.Errorf("etcd needs an odd number of control-plane instances, not %d; set --control-plane-count", o.ControlPlaneCount)
 	}

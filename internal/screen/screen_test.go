@@ -26,7 +26,7 @@ func TestFolding(t *testing.T) {
 
 func TestFitting(t *testing.T) {
 	for got, want := range map[string]string{
-		Pad("nodes", 7): "nodes  ", Pad("nodes-eu-west-1a", 9): "node~t-1a", Pad("日本語の名前", 6): "日本~ ",
+		Pad("nodes", 7): "nodes  ", Pad("nodes-eu-west-1a", 9): "node~t-1a", Pad("日本語の名前", 6): "日本~ ", Pad("nodes", 0): "",
 		Clip("nodes", 5): "nodes", Clip("\x1b[1mworkers\x1b[m", 5): "\x1b[1mwork~\x1b[m", OneLine("a\r\n\tb\x1b[2J"): "a b [2J",
 	} {
 		if got != want {

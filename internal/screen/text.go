@@ -20,6 +20,9 @@ func Clip(text string, width int) string { return cells.TruncateString(text, wid
 
 // Pad makes text exactly so wide. It shortens the middle, since names often differ only at their ends.
 func Pad(text string, width int) string {
+	if width <= 0 {
+		return ""
+	}
 	if runes := []rune(text); Columns(text) > width && len(runes) > width {
 		tail := (width - 1) / 2
 		text = string(runes[:width-1-tail]) + "~" + string(runes[len(runes)-tail:])

@@ -9,8 +9,8 @@ import (
 // Redacted stands where a secret was.
 const Redacted = "REDACTED"
 
-// mayBeSecret matches the fields that hold files, scripts, variables and passwords.
-var mayBeSecret = regexp.MustCompile(`^(content|manifest|command|environment|value|annotations|configOverride|configAdditions|secret|.*[pP]assword)$`)
+// mayBeSecret matches the fields that hold files, scripts, variables and passwords. A webhook's URL is its password.
+var mayBeSecret = regexp.MustCompile(`^(content|manifest|command|environment|value|annotations|configOverride|configAdditions|secret|webhookURL|.*[pP]assword)$`)
 
 // Redact prints the Set without the values that may be secret, and returns those so that other texts can be rid of them.
 func (s *Set) Redact() (text []byte, secrets []string) {

@@ -40,7 +40,7 @@ func (g *InstanceGroup) Edit(set, unset []string) (*InstanceGroup, error) {
 func (d document) edit(set, unset []string) (Object, Errors) {
 	e := editor{decoder: newDecoder("", d.Kind()), listed: map[string][]any{}}
 	e.root = d.clone().root
-	for _, path := range unset {
+	for _, path := range lastItemsFirst(unset) {
 		e.apply(path, nil)
 	}
 	for _, assignment := range splitAssignments(set) {
@@ -81,6 +81,22 @@ func splitAssignments(set []string) []string {
 		all = append(all, strings.Split(nextAssignment.ReplaceAllString(text, "\x00$1"), "\x00")...)
 	}
 	return all
+}
+
+var listIndex = regexp.MustCompile(`\[(\d+)]`)
+
+// lastItemsFirst orders paths so that removing one item of a list renumbers none that is still to be removed.
+func lastItemsFirst(paths []string) []string {
+	indexes := func(path string) (all []int) {
+		for _, match := range listIndex.FindAllStringSubmatch(path, -1) {
+			n, _ := strconv.Atoi(match[1]) // changeItems refuses one that is too large
+			all = append(all, n)
+		}
+		return all
+	}
+	paths = distinct(paths)
+	slices.SortStableFunc(paths, func(a, b string) int { return slices.Compare(indexes(b), indexes(a)) })
+	return paths
 }
 
 func (e *editor) apply(path string, text *string) {

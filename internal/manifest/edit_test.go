@@ -32,6 +32,12 @@ func TestEditGroup(t *testing.T) {
 	equal(t, string(YAML(got)), string(YAML(want)))
 }
 
+func TestUnsetCountsItemsAsTheyWere(t *testing.T) {
+	web := must(setOf(shop()).Group("web").Edit([]string{"spec.suspendProcesses=a,b,c"}, nil))
+	got := must(web.Edit(nil, []string{"spec.suspendProcesses[0]", "spec.suspendProcesses[1]", "spec.suspendProcesses[0]"}))
+	equal(t, got.Spec.SuspendProcesses, []string{"c"})
+}
+
 func TestEditMistakes(t *testing.T) {
 	web := setOf(shop()).Group("web")
 	for assignment, want := range map[string]string{

@@ -105,6 +105,19 @@ func TestABadFileGetsAllItsErrorsAndStoresNothing(t *testing.T) {
 	term.run(1, "get clusters", "no clusters found")
 }
 
+func TestDeletingAFilePassesOverNothing(t *testing.T) {
+	term := newTerminal(t)
+	term.run(0, "create cluster a.k8s.local")
+	term.stdin = "{apiVersion: kops.k8s.io/v1alpha2, kind: InstanceGroup, metadata: {name: nodes-local-a}, spec: {role: Node, subnets: [local-a]}}"
+	term.run(1, "delete -f - --yes", "nothing was deleted", "which cluster this belongs to")
+	term.stdin = "{apiVersion: kops.k8s.io/v1alpha2, kind: SSHCredential, metadata: {labels: {kops.k8s.io/cluster: a.k8s.local}}, spec: {publicKey: ssh-ed25519 AAAA}}"
+	term.run(0, "create -f -")
+	term.run(0, "delete -f -", "Must specify --yes")
+	term.run(0, "get a.k8s.local -o yaml", "SSHCredential")
+	term.run(0, "delete -f - --yes", "Deleted the SSH public key")
+	term.lacks(term.run(0, "get a.k8s.local -o yaml"), "SSHCredential")
+}
+
 func TestEditor(t *testing.T) {
 	term := newTerminal(t)
 	term.run(0, "create cluster a.k8s.local --master-count 3 --node-count 4 --set spec.kubelet.maxPods=20")

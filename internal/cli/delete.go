@@ -28,8 +28,11 @@ func (a *app) deleteCommand() *cobra.Command {
 	return cmd
 }
 
-// deleteObjects deletes the clusters in a file, and those of its groups whose cluster stays.
+// deleteObjects deletes the clusters in a file, and those of its groups and keys whose cluster stays.
 func (a *app) deleteObjects(ctx context.Context, objects *manifest.Objects, yes bool) error {
+	if err := objects.CheckOwners(); err != nil {
+		return fmt.Errorf("nothing was deleted:\n%w", err)
+	}
 	for _, name := range objects.ClusterNames() {
 		c, err := a.open(ctx, []string{name})
 		if err != nil {
@@ -46,6 +49,13 @@ func (a *app) deleteObjects(ctx context.Context, objects *manifest.Objects, yes 
 				continue
 			}
 			if err := a.deleteGroup(ctx, c, g.Name(), yes, cluster.Access{}); err != nil {
+				return err
+			}
+		}
+		if slices.ContainsFunc(objects.Credentials, func(key *manifest.SSHCredential) bool { return key.Metadata.Labels[manifest.ClusterLabel] == name }) {
+			if !yes {
+				a.say("Must specify --yes to delete sshpublickey")
+			} else if err := a.deleteSSHKey(ctx, c); err != nil {
 				return err
 			}
 		}

@@ -44,5 +44,13 @@ func (a *app) getSSHKeys(_ context.Context, c *cluster.Cluster, f format) error 
 }
 
 func (a *app) deleteSSHKeyCommand() *cobra.Command {
-	return a.onCluster("sshpublickey", "Delete the public key", func(ctx context.Context, c *cluster.Cluster) error { return c.DeleteSSHKey(ctx) })
+	return a.onCluster("sshpublickey", "Delete the public key", a.deleteSSHKey)
+}
+
+func (a *app) deleteSSHKey(ctx context.Context, c *cluster.Cluster) error {
+	if err := c.DeleteSSHKey(ctx); err != nil {
+		return err
+	}
+	a.sayf("Deleted the SSH public key of %s", c.Name)
+	return nil
 }

@@ -34,7 +34,7 @@ func Merge(stored map[string]*Set, in *Objects, mode Mode, now time.Time) (chang
 		case owner != "":
 			m.merge(owner, object)
 		case len(in.Clusters) != 1:
-			m.errs.add(object.written(), clusterLabelPath, "is required, to say which cluster this belongs to")
+			m.errs.add(object.written(), clusterLabelPath, noOwner)
 		}
 	}
 	for _, name := range sortedKeys(m.changed) {

@@ -107,6 +107,19 @@ func (o *Objects) ClusterNames() []string {
 	return slices.Compact(names)
 }
 
+// CheckOwners returns an [Errors] for the objects whose cluster is unknown, which [Objects.ClusterNames] passes over.
+func (o *Objects) CheckOwners() error {
+	var errs Errors
+	for _, object := range o.All() {
+		if o.owner(object) == "" {
+			errs.add(object.written(), clusterLabelPath, noOwner)
+		}
+	}
+	return errs.err()
+}
+
+const noOwner = "is required, to say which cluster this belongs to"
+
 // owner names an object's cluster, or returns "" if that is unknown.
 // An object without the label belongs to the cluster that it came with, if there is just one.
 func (o *Objects) owner(object Object) string {

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -128,7 +127,7 @@ func commandsOf(page string) (commands []shownCommand) {
 
 // parseCommand does what cobra does before it runs a command. A fragment may lack arguments, flags and a last value.
 func parseCommand(args []string, fragment bool) (*cobra.Command, error) {
-	root := newApp(nil, io.Discard, io.Discard).rootCommand()
+	root := Commands()
 	root.InitDefaultVersionFlag()
 	cmd, rest, err := root.Find(args)
 	if err != nil {

@@ -87,7 +87,7 @@ func (a *app) inEditor(object manifest.Object, save func(*manifest.Objects, erro
 	}
 	// The variable may hold arguments, as it may for git and kubectl.
 	editor := exec.Command("/bin/sh", "-c", cmp.Or(os.Getenv("KUBE_EDITOR"), os.Getenv("EDITOR"), "vi")+` "$1"`, "sh", file.Name())
-	editor.Stdin, editor.Stdout, editor.Stderr = a.in, a.out.Raw, a.errOut.Raw
+	editor.Stdin, editor.Stdout, editor.Stderr = a.in.Reader, a.out.Raw, a.errOut.Raw
 	if err = editor.Run(); err != nil {
 		err = fmt.Errorf("running the editor: %w; name one that is installed in EDITOR, or use --set", err)
 	} else {

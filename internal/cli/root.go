@@ -35,7 +35,7 @@ type exitError struct {
 
 // app is what all commands share.
 type app struct {
-	in                  io.Reader
+	in                  interruptible
 	out, errOut         *screen.Output
 	state, name, config string
 	waive               []finding.Code
@@ -50,7 +50,7 @@ type app struct {
 // Run runs a command line and returns its exit status.
 func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer) int {
 	klog.SetLogger(logr.Discard()) // client-go logs every retry, of errors that it also returns
-	a := newApp(in, out, errOut)
+	a := newApp(ctx, in, out, errOut)
 	root := a.rootCommand()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(asset.WithNotice(ctx, a.noteDownload))
@@ -68,10 +68,12 @@ func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer
 }
 
 // Commands returns the command tree, from which the manual pages and completions are made.
-func Commands() *cobra.Command { return newApp(os.Stdin, os.Stdout, os.Stderr).rootCommand() }
+func Commands() *cobra.Command {
+	return newApp(context.Background(), os.Stdin, os.Stdout, os.Stderr).rootCommand()
+}
 
-func newApp(in io.Reader, out, errOut io.Writer) *app {
-	a := &app{in: in, shown: map[string]bool{}}
+func newApp(ctx context.Context, in io.Reader, out, errOut io.Writer) *app {
+	a := &app{in: interruptible{ctx, in}, shown: map[string]bool{}}
 	a.out, a.errOut = screen.Open(out, errOut)
 	return a
 }

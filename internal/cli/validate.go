@@ -56,7 +56,7 @@ func (a *app) validate(ctx context.Context, c *cluster.Cluster, f validateFlags)
 		if problem != nil {
 			passes = 0
 		}
-		if passed := passes >= max(f.count, 1); passed || time.Now().After(deadline) || ctx.Err() != nil {
+		if passed := passes >= max(f.count, 1); passed || time.Now().Add(f.interval).After(deadline) {
 			if err == nil && !passed {
 				validator.Explain(ctx, result)
 			}
@@ -66,8 +66,11 @@ func (a *app) validate(ctx context.Context, c *cluster.Cluster, f validateFlags)
 			spoke = time.Now()
 			fmt.Fprintln(a.errOut, "Not ready yet:", problem)
 		}
-		// A large cluster is not kept busy with our lists.
-		time.Sleep(max(f.interval, 2*c.Tick(), min(time.Since(began), 10*time.Second)))
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("validation was stopped: %w", context.Cause(ctx))
+		case <-time.After(max(f.interval, 2*c.Tick(), min(time.Since(began), 10*time.Second))): // a large cluster is not kept busy with our lists
+		}
 	}
 }
 

@@ -41,7 +41,7 @@ func (a *app) getInstances(ctx context.Context, c *cluster.Cluster, f format) er
 
 func describeInstance(i cluster.Instance) instanceRow {
 	row := instanceRow{
-		ID: i.ID, Status: "UpToDate", Roles: []string{"node"}, InternalIP: i.Address.String(),
+		ID: i.ID, Status: "UpToDate", Roles: []string{"node"},
 		InstanceGroup: i.Group, MachineType: i.MachineType, Reason: i.Reason, PID: i.PID,
 	}
 	if i.Joined {
@@ -51,6 +51,9 @@ func describeInstance(i cluster.Instance) instanceRow {
 		row.Roles = []string{"control-plane"}
 	} else if i.Bastion {
 		row.Roles = []string{"bastion"}
+	}
+	if i.Address.IsValid() {
+		row.InternalIP = i.Address.String()
 	}
 	if i.PublicAddress.IsValid() {
 		row.ExternalIP = i.PublicAddress.String()

@@ -37,6 +37,8 @@ func formatFlag(flags *pflag.FlagSet, initial format) *format {
 	return &initial
 }
 
+var oneCell = strings.NewReplacer("\t", " ", "\n", " ")
+
 // table prints rows as kops does, since scripts cut them at tabs. A terminal gets spaces, which take less room.
 func (a *app) table(header string, rows [][]string) {
 	slices.SortFunc(rows, slices.Compare)
@@ -45,6 +47,9 @@ func (a *app) table(header string, rows [][]string) {
 		w.Init(a.out, 0, 8, 2, ' ', 0)
 	}
 	for _, row := range append([][]string{strings.Fields(header)}, rows...) {
+		for n, cell := range row {
+			row[n] = oneCell.Replace(cell)
+		}
 		fmt.Fprintln(w, strings.Join(row, "\t"))
 	}
 	_ = w.Flush()
@@ -69,7 +74,7 @@ func printData[T any](a *app, f format, value T) error {
 		text, err = yaml.JSONToYAML(text)
 	}
 	if err == nil {
-		a.say(strings.TrimSuffix(string(text), "\n"))
+		_, err = fmt.Fprintln(a.out, strings.TrimSuffix(string(text), "\n"))
 	}
 	return err
 }
@@ -77,7 +82,7 @@ func printData[T any](a *app, f format, value T) error {
 // printObjects prints manifests. In JSON, alone says that one object is not wrapped in an array.
 func (a *app) printObjects(f format, objects []manifest.Object, alone bool) error {
 	switch {
-	case f == asYAML:
+	case f != asJSON:
 		_, err := a.out.Write(manifest.YAML(objects...))
 		return err
 	case alone && len(objects) == 1:

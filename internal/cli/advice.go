@@ -4,8 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
+	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -15,10 +18,20 @@ import (
 
 // explain words the error that ends a command, with what to do next if the error does not say.
 func (a *app) explain(cmd *cobra.Command, err error) string {
+	if args := cmd.Flags().Args(); cmd.Flags().Changed("admin") {
+		if n := slices.IndexFunc(args, isDuration); n >= 0 {
+			err = fmt.Errorf("%w\nA lifetime is joined to its flag: --admin=%s", err, args[n])
+		}
+	}
 	if !a.understood {
 		return misuse(cmd, err)
 	}
 	return strings.TrimSpace(err.Error() + "\n" + advise(err))
+}
+
+func isDuration(text string) bool {
+	_, err := time.ParseDuration(text)
+	return err == nil
 }
 
 // misuse adds, to an error in the command line itself, what was probably meant and where to look.
@@ -40,13 +53,25 @@ func noUnknownNoun(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
-	var names []string
+	hint := manifest.Suggest(args[0], nounsOf(cmd))
+	if hint == "" && slices.Contains(nounsOf(cmd), "cluster") && strings.Contains(args[0], ".") && !isFile(args[0]) {
+		hint = fmt.Sprintf("; for a cluster, write `%s cluster %s`", cmd.CommandPath(), args[0])
+	}
+	return fmt.Errorf("unknown command %q for %q%s", args[0], cmd.CommandPath(), hint)
+}
+
+func isFile(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func nounsOf(cmd *cobra.Command) (names []string) {
 	for _, noun := range cmd.Commands() {
 		if noun.IsAvailableCommand() {
 			names = append(names, noun.Name())
 		}
 	}
-	return fmt.Errorf("unknown command %q for %q%s", args[0], cmd.CommandPath(), manifest.Suggest(args[0], names))
+	return names
 }
 
 // advise says what to do about the errors that any call to AWS or to the file system may return.

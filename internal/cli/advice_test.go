@@ -35,6 +35,29 @@ func TestErrorsSayWhatToDoNext(t *testing.T) {
 	}
 }
 
+func TestSlipsOfANewcomer(t *testing.T) {
+	term := newTerminal(t)
+	term.run(0, "create cluster a.k8s.local --kubernetes-version 1.33", "update cluster will refuse spec.kubernetesVersion")
+	term.run(0, "create cluster b.k8s.local --kubernetes-version 1.99.0 --dry-run -o table", "not 1.99.0", "kind: Cluster")
+	term.run(0, "export kubeconfig --all", "nothing was exported")
+	term.run(0, "help create cluster", "Write a manifest from flags")
+	for command, advice := range map[string]string{
+		"help creat":                                          "Did you mean this?",
+		"create clustr":                                       "did you mean cluster?",
+		"create cluster":                                      "as in `prusik create cluster dev.k8s.local`",
+		"get instnaces":                                       "did you mean instances?",
+		"get nodes --name a.k8s.local":                        "`prusik get --help` lists",
+		"validate a.k8s.local":                                "write `prusik validate cluster a.k8s.local`",
+		"delete a.k8s.local":                                  "write `prusik delete cluster a.k8s.local`",
+		"check cluster.yaml":                                  "Files are given with -f",
+		"export kubeconfig a.k8s.local --admin 1h":            "--admin=1h",
+		"export kubeconfig a.k8s.local --admin=-1h":           "--admin cannot be -1h",
+		"create ig x --name a.k8s.local --subnet b --dry-run": "only local-a",
+	} {
+		term.run(1, command, advice)
+	}
+}
+
 func TestRefusalsOfAWSSayWhatToDoNext(t *testing.T) {
 	// The bucket's name is the code with which it refuses.
 	s3 := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

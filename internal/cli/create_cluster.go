@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,7 +47,9 @@ func (a *app) createClusterCommand() *cobra.Command {
 				return fmt.Errorf("--%s %s is not supported: %s", choice.name, value, choice.reason)
 			}
 		}
-		if f.Name, err = a.requiredName(args); err != nil {
+		if f.Name, err = a.requiredName(args); errors.Is(err, errNoName) {
+			return errors.New("--name is required, or the name as an argument, as in `prusik create cluster dev.k8s.local`")
+		} else if err != nil {
 			return err
 		}
 		return a.createCluster(cmd.Context(), f)
@@ -156,7 +159,10 @@ func (a *app) createCluster(ctx context.Context, f clusterFlags) error {
 		return err
 	}
 	a.say("")
-	return a.update(ctx, c, updateFlags{yes: true, kubeconfig: true, export: cluster.Export{Admin: adminLifetime}})
+	if err := a.update(ctx, c, updateFlags{yes: true, kubeconfig: true, export: cluster.Export{Admin: adminLifetime}}); err != nil {
+		return fmt.Errorf("%w\nThe manifest is stored. When the cause is gone, go on with `prusik update cluster %s --yes --admin`", err, c.Name)
+	}
+	return nil
 }
 
 func (a *app) generate(ctx context.Context, f clusterFlags) (*manifest.Objects, error) {
@@ -188,7 +194,10 @@ func (a *app) generate(ctx context.Context, f clusterFlags) (*manifest.Objects, 
 	}
 	objects.Clusters[0] = edited
 	v, err := release.Parse(edited.Spec.KubernetesVersion)
-	exact := err == nil // any other version is refused when the cluster is applied
+	exact := err == nil
+	if err = cmp.Or(err, v.Supported()); err != nil {
+		a.notef("update cluster will refuse spec.kubernetesVersion: %v", err)
+	}
 	for i, g := range objects.Groups {
 		if image := recommended.ImageFor(edited, g, v); exact && g.Spec.Image == "" && image != "" {
 			if objects.Groups[i], err = g.Edit([]string{"spec.image=" + image}, nil); err != nil {

@@ -44,13 +44,16 @@ func (a *app) exportAll(ctx context.Context, export cluster.Export) error {
 		return err
 	}
 	names, err := s.Names(ctx)
-	errs := []error{err}
+	errs, exported := []error{err}, false
 	for _, name := range names {
 		c, err := a.openIn(ctx, s, name)
 		if err == nil && c.State.Founded {
-			err = a.exportKubeconfig(ctx, c, export)
+			err, exported = a.exportKubeconfig(ctx, c, export), true
 		}
 		errs = append(errs, err)
+	}
+	if !exported {
+		a.notef("nothing was exported: `prusik update cluster NAME --yes` starts a cluster of %s", s.URL)
 	}
 	return errors.Join(errs...)
 }

@@ -25,7 +25,7 @@ func fromFiles(use, short string, run func(ctx context.Context, files []string) 
 		case len(files) > 0:
 			return run(cmd.Context(), append(files, args...))
 		case len(args) > 0:
-			return fmt.Errorf("unknown command %q for %q; files are given with -f, and `%[2]s --help` lists the commands", args[0], cmd.CommandPath())
+			return fmt.Errorf("%w\nFiles are given with -f, and `%s --help` lists the commands", noUnknownNoun(cmd, args), cmd.CommandPath())
 		}
 		return fmt.Errorf("give a manifest with -f FILE, or see `%s --help`", cmd.CommandPath())
 	}}

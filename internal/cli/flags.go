@@ -2,6 +2,8 @@ package cli
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -35,6 +37,15 @@ func exportFlags(cmd *cobra.Command, export *cluster.Export) {
 	cmd.Flags().StringVar(&export.User, "user", "", "existing kubeconfig user for the context")
 	cmd.Flags().BoolVar(&export.Internal, "internal", false, "use the API's internal name")
 	cmd.MarkFlagsMutuallyExclusive("admin", "user")
+}
+
+func noNegativeTimes(flags *pflag.FlagSet) (err error) {
+	flags.Visit(func(flag *pflag.Flag) {
+		if d, _ := flags.GetDuration(flag.Name); d < 0 {
+			err = errors.Join(err, fmt.Errorf("--%s cannot be %s", flag.Name, d))
+		}
+	})
+	return err
 }
 
 // oldSpellings accepts the names that flags had in earlier releases of kops.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/prusik-k8s/prusik/internal/blob"
 	"github.com/prusik-k8s/prusik/internal/cluster"
 	"github.com/prusik-k8s/prusik/internal/manifest"
 )
@@ -19,6 +21,15 @@ func (a *app) getCommand() *cobra.Command {
 		return func(ctx context.Context, c *cluster.Cluster) error { return show(ctx, c, *output) }
 	}
 	cmd := a.onAnyCluster("get", "Show objects, instances and history", with(a.getAll))
+	all := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		err := all(cmd, args)
+		// An argument that names no cluster may be a noun gone wrong.
+		if len(args) > 0 && !strings.Contains(args[0], ".") && (errors.Is(err, blob.ErrNotFound) || a.name != "" && a.name != args[0]) {
+			return fmt.Errorf("%w\nIf %q is no cluster, `%s --help` lists what else there is%s", err, args[0], cmd.CommandPath(), manifest.Suggest(args[0], nounsOf(cmd)))
+		}
+		return err
+	}
 	output = formatFlag(cmd.PersistentFlags(), asTable)
 	sshKeys := a.onAnyCluster("sshpublickeys", "Show the SSH public key", with(a.getSSHKeys))
 	sshKeys.Aliases = sshKeyAliases

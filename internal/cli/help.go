@@ -67,12 +67,12 @@ func (a *app) help(cmd *cobra.Command, _ []string) {
 
 // usages returns the ways to call a command.
 func usages(cmd *cobra.Command) []string {
-	nouns := cmd.CommandPath() + " COMMAND [flags]"
+	withNoun := cmd.CommandPath() + " COMMAND [flags]"
 	switch {
 	case !cmd.HasAvailableSubCommands():
 		return []string{cmd.UseLine()}
 	case cmd.Use == cmd.Name():
-		return []string{nouns}
+		return []string{withNoun}
 	}
-	return []string{cmd.UseLine(), nouns}
+	return []string{cmd.UseLine(), withNoun}
 }

@@ -34,7 +34,7 @@ func (a *app) kopsGlobals(root *cobra.Command) {
 	}
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		// cobra would check these only later, when a mistake in them could not be told from a failure.
-		if err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()); err != nil {
+		if err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups(), noNegativeTimes(cmd.Flags())); err != nil {
 			return err
 		}
 		a.understood = true

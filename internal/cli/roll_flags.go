@@ -53,7 +53,7 @@ func (a *app) rollOptions(f *rollFlags) (cluster.RollOptions, error) {
 	var errs []error
 	for name, into := range map[string]**time.Duration{"soak": &o.Soak, "validation-timeout": &o.Timeout, "drain-timeout": &o.Drain} {
 		if d, _ := flags.GetDuration(name); flags.Changed(name) {
-			if *into = &d; d < 0 || d == 0 && name != "soak" {
+			if *into = &d; d == 0 && name != "soak" {
 				errs = append(errs, fmt.Errorf("--%s cannot be %s", name, d))
 			}
 		}

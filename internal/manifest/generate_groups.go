@@ -15,6 +15,11 @@ func GenerateGroup(set *Set, name string, role Role, subnets, zones []string) (*
 	if role == RoleNode {
 		g.size = 2
 	}
+	for _, name := range subnets {
+		if findSubnet(set.Cluster.Spec.Subnets, name) == nil {
+			return nil, fmt.Errorf("--subnet: "+noSuchSubnet, name, strings.Join(set.Cluster.Spec.subnetNames(), ", "))
+		}
+	}
 	var covered []string
 	for _, subnet := range set.Cluster.Spec.Subnets {
 		inZone := zones == nil || slices.Contains(zones, subnet.Zone)

@@ -92,11 +92,17 @@ func (e *Errors) checkRangesAreKnown(c *Cluster) {
 	}
 }
 
-func (e *Errors) checkGroupSubnets(s *Set, g *InstanceGroup) {
-	var names []string
-	for _, subnet := range s.Cluster.Spec.Subnets {
+const noSuchSubnet = "the cluster has no subnet %q, only %s"
+
+func (s *ClusterSpec) subnetNames() (names []string) {
+	for _, subnet := range s.Subnets {
 		names = append(names, subnet.Name)
 	}
+	return names
+}
+
+func (e *Errors) checkGroupSubnets(s *Set, g *InstanceGroup) {
+	names := s.Cluster.Spec.subnetNames()
 	if len(names) == 0 || slices.Contains(names, "") {
 		return // Decode has reported the cluster's subnets
 	}
@@ -105,7 +111,7 @@ func (e *Errors) checkGroupSubnets(s *Set, g *InstanceGroup) {
 		path, subnet := item("spec.subnets", i), findSubnet(s.Cluster.Spec.Subnets, name)
 		switch {
 		case subnet == nil:
-			e.add(g.document, path, "the cluster has no subnet %q, only %s", name, strings.Join(names, ", "))
+			e.add(g.document, path, noSuchSubnet, name, strings.Join(names, ", "))
 		case slices.Contains(g.Spec.Subnets[:i], name):
 			e.add(g.document, path, "%q is listed twice", name)
 		case first == nil:

@@ -41,6 +41,9 @@ func (r Renderer) Render(paths []string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("reading the templates: %w", err)
 	}
+	if len(templates) == 0 {
+		return "", fmt.Errorf("there is no file in %s: name a folder of templates, or one of them", strings.Join(paths, ", "))
+	}
 	snippets, err := readAll(r.Snippets)
 	if err != nil {
 		return "", fmt.Errorf("reading the snippets: %w", err)

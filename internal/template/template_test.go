@@ -25,3 +25,9 @@ func TestAValueLeftEmptyIsMissing(t *testing.T) {
 		t.Errorf("with a default, got %q and error %v", got, err)
 	}
 }
+
+func TestAnEmptyFolderIsNoTemplate(t *testing.T) {
+	if _, err := (Renderer{}).Render([]string{t.TempDir()}); !strings.Contains(fmt.Sprint(err), "there is no file in") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -45,6 +45,9 @@ func misuse(cmd *cobra.Command, err error) string {
 		})
 		err = fmt.Errorf("%w%s", err, manifest.Suggest("--"+unknown.GetSpecifiedName(), names))
 	}
+	if cmd.Name() == "help" {
+		cmd = cmd.Root()
+	}
 	return fmt.Sprintf("%s\nUsage: %s\nSee `%s --help`.", strings.TrimSpace(err.Error()), usages(cmd)[0], cmd.CommandPath())
 }
 

@@ -42,7 +42,7 @@ func TestSlipsOfANewcomer(t *testing.T) {
 	term.run(0, "export kubeconfig --all", "nothing was exported")
 	term.run(0, "help create cluster", "Write a manifest from flags")
 	for command, advice := range map[string]string{
-		"help creat":                                          "Did you mean this?",
+		"help creat":                                          "See `prusik --help`",
 		"create clustr":                                       "did you mean cluster?",
 		"create cluster":                                      "as in `prusik create cluster dev.k8s.local`",
 		"get instnaces":                                       "did you mean instances?",

@@ -89,6 +89,8 @@ func (r Renderer) render(f file, snippets []file) (string, error) {
 	err := t.Execute(&out, r.Values)
 	if errors.Is(err, errTooLong) {
 		err = fmt.Errorf("%s: %w", f.path, errTooLong)
+	} else if err != nil && strings.Contains(err.Error(), "map has no entry for key") { // text/template gives this no type
+		err = fmt.Errorf("%w; set it with --values or --set", err)
 	}
 	// missingkey=error does not cover a key that is there with nothing after it.
 	if before, _, found := strings.Cut(out.String(), "<no value>"); found && err == nil && r.FailOnMissing {

@@ -21,6 +21,9 @@ func TestAValueLeftEmptyIsMissing(t *testing.T) {
 	if _, err := r.Render(templateFile(t, "a: 1\nimage: {{ .image }}")); !strings.Contains(fmt.Sprint(err), `empty, after "image: "`) {
 		t.Errorf("got %v", err)
 	}
+	if _, err := r.Render(templateFile(t, "{{ .size }}")); !strings.Contains(fmt.Sprint(err), `"size"; set it with --values`) {
+		t.Errorf("got %v", err)
+	}
 	if got, err := r.Render(templateFile(t, `{{ .image | default "a" }}`)); got != "a\n" {
 		t.Errorf("with a default, got %q and error %v", got, err)
 	}

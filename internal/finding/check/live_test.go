@@ -85,6 +85,9 @@ func TestWorkloads(t *testing.T) {
 			s.Groups = map[string]Group{"next": {Shape: web, Min: 2}}
 			s.Change.Nodes = map[string]Fate{"n0": {Group: "web", Drained: true}, "n1": {Group: "web", Drained: true}}
 		}, ""},
+		"a pod whose Node has gone": {func(s *scene) {
+			s.Live.Nodes, s.Pods[1].Spec.NodeSelector = s.Live.Nodes[:1], nil
+		}, ""},
 		"an autoscaler may help": {func(s *scene) {
 			s.Pods[1].Name = "cluster-autoscaler-1"
 			s.reshape(func(g *Shape) { g.MachineType = "m6g.medium" })

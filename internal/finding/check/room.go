@@ -115,7 +115,8 @@ func (s *scheduler) move(pod *v1.Pod) {
 func (s *scheduler) place(pod *v1.Pod, requests amounts, b *berth) (refusal string) {
 	node := &v1.Node{ObjectMeta: metav1.ObjectMeta{Name: b.name, Labels: b.labels}}
 	if b.unplaced { // give it the benefit of the doubt: the zone and the architecture of the pod's present node
-		node.Labels = maps.Clone(s.origins[pod.Spec.NodeName])
+		node.Labels = map[string]string{}
+		maps.Copy(node.Labels, s.origins[pod.Spec.NodeName]) // a pod may outlive its Node
 		maps.DeleteFunc(node.Labels, func(key, _ string) bool { return key == v1.LabelHostname || !strings.Contains(key, "kubernetes.io/") })
 		maps.Copy(node.Labels, b.labels)
 	}

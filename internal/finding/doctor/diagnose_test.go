@@ -76,6 +76,9 @@ func TestDiagnose(t *testing.T) {
 	}{
 		"healthy":                       {func(*cluster) {}, "", nil},
 		"the operator's clock is ahead": {func(c *cluster) { c.Now = now.Add(5 * time.Minute) }, "", nil},
+		"a worker's clock is ahead": {func(c *cluster) {
+			c.report("w0", func(r *control.Report) { r.Beat += int64(5 * time.Minute) })
+		}, "", nil},
 		"the CNI is not blamed for a missing name": {func(c *cluster) {
 			c.fault("w0 w1", finding.GossipBlocked, "port 4000")
 			c.ready("w0", v1.ConditionFalse, noCNI)

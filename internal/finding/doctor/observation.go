@@ -70,8 +70,8 @@ func (o Observation) Mute() []fleet.Instance {
 	})
 }
 
-// silence returns for how long an agent that has a pulse has missed it. While the API works, the other
-// agents' clocks are the measure, so that an operator's wrong clock finds no fault.
+// silence returns for how long an agent that has a pulse has missed it. While the API works, the operator's
+// clock and another agent's must both say so, so that one wrong clock finds no fault.
 func (o Observation) silence(i fleet.Instance) time.Duration {
 	report, now := o.Reports[i.ID], o.Now.UnixNano()
 	if report.Pulse == 0 {
@@ -79,10 +79,11 @@ func (o Observation) silence(i fleet.Instance) time.Duration {
 	}
 	limit := 2 * report.Pulse
 	if o.Nodes != nil {
-		now, limit = 0, 3*report.Pulse
+		var latest int64
 		for _, other := range o.Reports {
-			now = max(now, other.Beat)
+			latest = max(latest, other.Beat)
 		}
+		now, limit = min(now, latest), 3*report.Pulse
 	}
 	if quiet := time.Duration(now - report.Beat); quiet > limit {
 		return quiet.Round(time.Second)

@@ -3,6 +3,7 @@ package kube
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"net/http"
 	"time"
@@ -59,8 +60,17 @@ func FreshConnections(config *rest.Config) (*http.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	transport, err := rest.HTTPWrappersForConfig(config, &http.Transport{TLSClientConfig: tlsConfig, DisableKeepAlives: true, Proxy: http.ProxyFromEnvironment})
+	transport, err := rest.HTTPWrappersForConfig(config, freshTransport(config, tlsConfig))
 	return &http.Client{Transport: transport}, err
+}
+
+// freshTransport takes the same way as the client, which may be through a kubeconfig's proxy-url.
+func freshTransport(config *rest.Config, tlsConfig *tls.Config) *http.Transport {
+	transport := &http.Transport{TLSClientConfig: tlsConfig, DisableKeepAlives: true, Proxy: http.ProxyFromEnvironment}
+	if config.Proxy != nil {
+		transport.Proxy = config.Proxy
+	}
+	return transport
 }
 
 // Ready returns why the API server is not ready.

@@ -36,7 +36,7 @@ func (c *Client) Try(ctx context.Context, credential, clusterCA string) doctor.P
 // meet makes a handshake that trusts anybody, and so presents no credential.
 func meet(ctx context.Context, config *rest.Config, clusterCA string, p *doctor.Path) {
 	var met doctor.Path
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: &tls.Config{
+	transport := freshTransport(config, &tls.Config{
 		ServerName: config.ServerName, InsecureSkipVerify: true,
 		VerifyConnection: func(state tls.ConnectionState) error {
 			leaf := state.PeerCertificates[0]
@@ -49,7 +49,7 @@ func meet(ctx context.Context, config *rest.Config, clusterCA string, p *doctor.
 			met.AsksForCertificate = true
 			return &tls.Certificate{}, nil
 		},
-	}}
+	})
 	request, err := http.NewRequestWithContext(ctx, http.MethodHead, config.Host, nil)
 	if err != nil {
 		return

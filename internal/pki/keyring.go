@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -39,6 +40,28 @@ type Choice struct {
 
 // Choices is by keyset.
 type Choices map[string]Choice
+
+// UnmarshalJSON refuses a keyring that lacks a part, so that no reader need look.
+func (k *Keyring) UnmarshalJSON(data []byte) error {
+	type plain Keyring
+	if err := json.Unmarshal(data, (*plain)(k)); err != nil {
+		return err
+	}
+	for _, name := range Used {
+		if k.Sets[name] == nil {
+			return fmt.Errorf("it has no keyset %s", name)
+		}
+	}
+	for name, set := range k.Sets {
+		if set == nil || slices.ContainsFunc(set.Pairs, func(pair Keypair) bool { return Parse(pair.Certificate) == nil }) {
+			return fmt.Errorf("keyset %s lacks a certificate", name)
+		}
+	}
+	if len(k.Orders) != ed25519.PrivateKeySize {
+		return errors.New("it has no key for orders")
+	}
+	return nil
+}
 
 // Complete makes whatever a cluster needs and the keyring lacks.
 func (k *Keyring) Complete() (err error) {

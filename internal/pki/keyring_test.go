@@ -1,7 +1,9 @@
 package pki
 
 import (
+	"crypto/ed25519"
 	"crypto/x509"
+	"encoding/json"
 	"strings"
 	"testing"
 	"time"
@@ -76,5 +78,26 @@ func TestAdoptRefusesWhatCouldNotSign(t *testing.T) {
 	saved := Pair{Certificate: "a comment\r\n" + strings.ReplaceAll(strings.TrimSpace(one.Certificate), "\n", "\r\n"), Key: one.Key}
 	if got := must(Adopt(KubernetesCA, saved)); got.Pair != one.Pair {
 		t.Errorf("got %q", got.Certificate)
+	}
+}
+
+func TestAdoptRefusesAKeyThatSignsNoTokens(t *testing.T) {
+	key := must(keyOf(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))))
+	if _, err := Adopt(ServiceAccount, Pair{Key: key.PEM}); err == nil || !strings.Contains(err.Error(), "Ed25519") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAKeyringThatLacksAPartIsNotRead(t *testing.T) {
+	for want, harm := range map[string]func(*Keyring){
+		"no keyset " + EtcdCA: func(k *Keyring) { delete(k.Sets, EtcdCA) },
+		"lacks a certificate": func(k *Keyring) { k.Sets[EtcdCA].Pairs[0].Certificate = "" },
+		"no key for orders":   func(k *Keyring) { k.Orders = nil },
+	} {
+		k := newKeyring(t)
+		harm(k)
+		if err := json.Unmarshal(must(json.Marshal(k)), new(Keyring)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
 	}
 }

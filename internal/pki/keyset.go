@@ -76,13 +76,15 @@ func Adopt(keyset string, pair Pair) (Keypair, error) {
 		return Keypair{}, errors.New("the certificate is not X.509 in PEM")
 	case !certificate.IsCA && keyset != ServiceAccount && slices.Contains(Used, keyset):
 		return Keypair{}, fmt.Errorf("%s needs the certificate of an authority, and %q is none", keyset, certificate.Subject)
+	case keyset == ServiceAccount && certificate.PublicKeyAlgorithm != x509.RSA && certificate.PublicKeyAlgorithm != x509.ECDSA:
+		return Keypair{}, fmt.Errorf("%s needs an RSA or ECDSA key: Kubernetes signs no tokens with %s", keyset, certificate.PublicKeyAlgorithm)
 	}
 	// Certificates are joined into bundles, and a signer's file must hold exactly one.
 	pair.Certificate = encode("CERTIFICATE", certificate.Raw)
 	if pair.Key != "" {
 		pair.Key = strings.TrimSpace(pair.Key) + "\n"
 		if _, err := pair.TLS(); err != nil {
-			return Keypair{}, err
+			return Keypair{}, fmt.Errorf("pairing the key with the certificate: %w", err)
 		}
 	}
 	return Keypair{ID: strconv.FormatInt(time.Now().UnixNano(), 10), Pair: pair}, nil

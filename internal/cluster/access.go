@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/url"
 	"os"
 	"os/user"
+	"strings"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -32,6 +34,14 @@ type Access struct {
 	Kubeconfig string
 }
 
+// check refuses a bare address, to which client-go would speak plain HTTP and present no credential.
+func (a Access) check() error {
+	if u, err := url.Parse(a.Server); a.Server != "" && (err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http") {
+		return fmt.Errorf("--api-server %q is not a URL such as https://127.0.0.1:8443", a.Server)
+	}
+	return nil
+}
+
 // Export says what to write into a kubeconfig.
 type Export struct {
 	Access
@@ -45,6 +55,9 @@ type Export struct {
 }
 
 func (c *Cluster) restConfig(ctx context.Context, access Access) (*rest.Config, error) {
+	if err := access.check(); err != nil {
+		return nil, err
+	}
 	config := api.NewConfig()
 	var err error
 	if access.UseKubeconfig {
@@ -60,7 +73,7 @@ func (c *Cluster) restConfig(ctx context.Context, access Access) (*rest.Config, 
 	if err != nil {
 		return nil, fmt.Errorf("using context %s: %w", c.Name, err)
 	}
-	result.Host = cmp.Or(access.Server, result.Host)
+	result.Host = strings.TrimRight(cmp.Or(access.Server, result.Host), "/") // probes append their paths
 	return result, nil
 }
 
@@ -75,6 +88,9 @@ func (c *Cluster) client(ctx context.Context, access Access) (*kube.Client, erro
 // ExportKubeconfig adds the cluster to the user's kubeconfig and makes it current.
 // It reports whether the context has a credential.
 func (c *Cluster) ExportKubeconfig(ctx context.Context, export Export) (hasUser bool, err error) {
+	if err := export.check(); err != nil {
+		return false, err
+	}
 	paths := pathOptions(export.Kubeconfig)
 	config, err := paths.GetStartingConfig()
 	if err != nil {
@@ -112,6 +128,7 @@ func (c *Cluster) fill(ctx context.Context, config *api.Config, export Export) e
 	cluster, context := cmp.Or(config.Clusters[c.Name], api.NewCluster()), cmp.Or(config.Contexts[c.Name], api.NewContext())
 	cluster.Server, cluster.TLSServerName = server, apiName
 	cluster.CertificateAuthority, cluster.CertificateAuthorityData = "", []byte(keys.Kubernetes.Bundle)
+	cluster.InsecureSkipTLSVerify = false // kubectl refuses it beside an authority
 	context.Cluster, context.AuthInfo = c.Name, cmp.Or(export.User, context.AuthInfo, c.Name)
 	config.Clusters[c.Name], config.Contexts[c.Name], config.CurrentContext = cluster, context, c.Name
 	user := &api.AuthInfo{}

@@ -77,7 +77,7 @@ func (c *Cluster) replaceBastion(ctx context.Context, cloud provider.Provider, g
 	if err := cloud.Launch(ctx, launch); err != nil {
 		return err
 	}
-	return c.poll(ctx, cloud.Pace().Timeout, func() (bool, error) {
+	err := c.poll(ctx, cloud.Pace().Timeout, func() (bool, error) {
 		f, err := cloud.List(ctx)
 		for _, i := range f.Instances {
 			switch {
@@ -95,4 +95,8 @@ func (c *Cluster) replaceBastion(ctx context.Context, cloud provider.Provider, g
 		}
 		return false, err
 	})
+	if errors.Is(err, errTimeout) {
+		return fmt.Errorf("its replacement has not passed its status checks in %s", cloud.Pace().Timeout)
+	}
+	return err
 }

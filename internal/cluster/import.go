@@ -81,21 +81,34 @@ func PlanImport(ctx context.Context, from, to *store.Store, name string, o Impor
 		}
 	case err != nil:
 		return nil, err
-	case !p.importedBefore(ctx):
-		return nil, fmt.Errorf("prusik has another cluster named %s: choose a name with --as", p.name)
-	case o.Set != nil || o.Unset != nil:
-		return nil, fmt.Errorf("cluster %s is imported already: change it with `prusik edit cluster`", p.name)
+	default:
+		if err := p.checkRepeat(ctx, o); err != nil {
+			return nil, err
+		}
 	}
 	return p, p.planBackups(ctx, strings.TrimPrefix(cmp.Or(applied.KubernetesVersion, set.Cluster.Spec.KubernetesVersion), "v"), o.Backups)
 }
 
-func (p *Import) importedBefore(ctx context.Context) bool {
+// checkRepeat returns why a cluster that prusik has already cannot take more of kops's backups.
+func (p *Import) checkRepeat(ctx context.Context, o ImportOptions) error {
 	ring, err := p.store.Cluster(p.name).Keys().Read(ctx)
 	theirs := p.keys.Sets[pki.KubernetesCA].Primary
-	return err == nil && slices.ContainsFunc(ring.Sets[pki.KubernetesCA].Pairs, func(pair pki.Keypair) bool { return pair.ID == theirs })
+	switch {
+	case err != nil && !errors.Is(err, blob.ErrNotFound):
+		return err
+	case err != nil || !slices.ContainsFunc(ring.Sets[pki.KubernetesCA].Pairs, func(pair pki.Keypair) bool { return pair.ID == theirs }):
+		return fmt.Errorf("prusik has another cluster named %s: choose a name with --as", p.name)
+	case o.Set != nil || o.Unset != nil:
+		return fmt.Errorf("cluster %s is imported already: change it with `prusik edit cluster`", p.name)
+	}
+	return nil
 }
 
 func (p *Import) planCluster(ctx context.Context, set *manifest.Set, applied kops.Applied, o ImportOptions) (err error) {
+	// A damaged manifest may have been moved away from a cluster that runs, and whose keys must stay.
+	if _, err := p.store.Cluster(p.name).State().Read(ctx); !errors.Is(err, blob.ErrNotFound) {
+		return cmp.Or(err, fmt.Errorf("cluster %s has been applied, and only its manifest is missing: put that back with `prusik create -f`, or choose a name with --as", p.name))
+	}
 	objects := set.Renamed(p.name)
 	pins := pinned(set.Cluster, objects.Clusters[0], applied)
 	if objects.Clusters[0], err = objects.Clusters[0].Edit(slices.Concat(pins, o.Set), o.Unset); err != nil {

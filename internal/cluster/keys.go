@@ -92,12 +92,13 @@ func (c *Cluster) Rotate(ctx context.Context, keysets []string, rollOut func() e
 			break
 		}
 		c.sayf("\nRotation: %s.", rotation.Phase)
-		if err = rollOut(); err == nil {
-			err = c.refreshKubeconfig(ctx)
+		if err := rollOut(); err != nil {
+			return err
 		}
-		if err == nil {
-			err = c.ChangeKeys(ctx, func(ring *pki.Keyring) error { return ring.AdvanceRotation(time.Now()) })
+		if err := c.refreshKubeconfig(ctx); err != nil {
+			return fmt.Errorf("renewing your kubeconfig for the new keypairs: %w", err)
 		}
+		err = c.ChangeKeys(ctx, func(ring *pki.Keyring) error { return ring.AdvanceRotation(time.Now()) })
 	}
 	return err
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/prusik-k8s/prusik/internal/blob"
 	"github.com/prusik-k8s/prusik/internal/control"
+	"github.com/prusik-k8s/prusik/internal/finding"
 	"github.com/prusik-k8s/prusik/internal/fleet"
 	"github.com/prusik-k8s/prusik/internal/progress"
 	"github.com/prusik-k8s/prusik/internal/provider"
@@ -44,7 +45,7 @@ func (c *Cluster) PlanRestore(ctx context.Context, id string) (Restore, error) {
 		return Restore{}, err
 	}
 	if err := c.checkSnapshot(ctx, id); err != nil {
-		return Restore{}, fmt.Errorf("backup %s is damaged (%w), and nothing was changed: `prusik get backups --name %s` lists the others", id, err, c.Name)
+		return Restore{}, err
 	}
 	p := Restore{Backup: backup, Lines: []string{
 		fmt.Sprintf("Replace every control-plane instance and restore etcd as of %s. Later writes are lost.", backup.Taken.UTC().Format(time.RFC3339)),
@@ -79,13 +80,17 @@ func (p Restore) held() bool { return p.Backup.Imported || p.Backup.Held }
 // checkSnapshot reads a snapshot to its end, where gzip has its checksum.
 func (c *Cluster) checkSnapshot(ctx context.Context, id string) error {
 	packed, _, err := c.Files.Bucket.Get(ctx, store.SnapshotKey(id))
-	if err != nil {
-		return err
-	}
-	defer packed.Close()
-	plain, err := gzip.NewReader(packed)
 	if err == nil {
-		_, err = io.Copy(io.Discard, plain)
+		defer packed.Close()
+		var plain io.Reader
+		if plain, err = gzip.NewReader(packed); err == nil {
+			_, err = io.Copy(io.Discard, plain)
+		}
+	} else if !errors.Is(err, blob.ErrNotFound) { // a store that refuses says nothing against the backup
+		return fmt.Errorf("reading backup %s: %w", id, err)
+	}
+	if err != nil && ctx.Err() == nil {
+		return fmt.Errorf("backup %s is damaged (%w), and nothing was changed: `prusik get backups --name %s` lists the others", id, err, c.Name)
 	}
 	return err
 }
@@ -282,9 +287,11 @@ func (c *Cluster) reconcileWorkers(ctx context.Context, cloud provider.Provider,
 
 // terminateAll ends the instances that doomed selects, and waits until none is left.
 func (c *Cluster) terminateAll(ctx context.Context, cloud provider.Provider, doomed func(fleet.Instance) (bool, error)) error {
-	return c.poll(ctx, cloud.Pace().Timeout, func() (bool, error) {
+	var left []string
+	var refusal error
+	err := c.poll(ctx, cloud.Pace().Timeout, func() (bool, error) {
 		f, err := cloud.List(ctx)
-		done := true
+		left = nil
 		for _, i := range f.Live(nil) {
 			if goes, err := doomed(i); err != nil {
 				return false, err
@@ -294,10 +301,14 @@ func (c *Cluster) terminateAll(ctx context.Context, cloud provider.Provider, doo
 			if err := c.writer.Check(ctx); err != nil {
 				return false, err
 			}
-			if done = false; cloud.Terminate(ctx, i.ID) != nil {
+			if left, refusal = append(left, i.ID), cloud.Terminate(ctx, i.ID); refusal != nil {
 				break // the next pass tries again
 			}
 		}
-		return done, err
+		return left == nil, err
 	})
+	if errors.Is(err, errTimeout) {
+		return fmt.Errorf("terminating %s: %w; run this command again to go on", finding.Several(left), cmp.Or(refusal, err))
+	}
+	return err
 }

@@ -1,14 +1,13 @@
 package cluster
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 
 	"sigs.k8s.io/yaml"
-
-	"bytes"
-	"encoding/json"
 
 	"github.com/prusik-k8s/prusik/internal/blob"
 	"github.com/prusik-k8s/prusik/internal/input"
@@ -30,7 +29,8 @@ func (c *Cluster) Secrets(ctx context.Context) (map[string][]byte, error) {
 
 // PutSecret stores a secret. Unless forced, it replaces none.
 func (c *Cluster) PutSecret(ctx context.Context, name string, content []byte, force bool) error {
-	if input.CheckYAML(content) != nil || yaml.Unmarshal(content, new(map[string]any)) != nil || len(content) == 0 { // the parser's message would quote the secret
+	var object map[string]any
+	if input.CheckYAML(content) != nil || yaml.Unmarshal(content, &object) != nil || object == nil { // the parser's message would quote the secret
 		return fmt.Errorf("the file for secret %s holds no JSON or YAML object", name)
 	}
 	if slip, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(content, new(any))); ok && name == revision.DockerConfig {

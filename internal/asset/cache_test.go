@@ -240,3 +240,13 @@ func TestOurCacheDoesNotMakeAnAssetReachable(t *testing.T) {
 		t.Errorf("got %v from a mirror that has lost the file", err)
 	}
 }
+
+func TestACacheThatCannotBeWrittenSaysWhatToDo(t *testing.T) {
+	if os.Geteuid() == 0 {
+		t.Skip("root may write anywhere")
+	}
+	c := mirrored(t, release(kubeletPath, "elf"))
+	must(t, os.Mkdir(filepath.Join(c.Dir, "staging"), 0o555))
+	_, err := c.Resolve(t.Context(), Kubelet, "1.34.3", "amd64")
+	wantError(t, err, "permission denied", "chown -R $USER "+c.Dir, "PRUSIK_CACHE")
+}

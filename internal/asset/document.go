@@ -113,9 +113,7 @@ func readFolder(download io.Reader, folder string) (map[string][]byte, error) {
 
 // Download returns the text at a user's own URL. No mirror stands in for it, and nothing is cached.
 func (c *Cache) Download(ctx context.Context, url string) ([]byte, error) {
-	direct := *c
-	direct.Mirror = ""
-	body, err := direct.get(ctx, url)
+	body, err := c.open(ctx, url)
 	if err != nil {
 		return nil, err
 	}

@@ -1,15 +1,12 @@
 package asset
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
-	"net/netip"
 	"net/url"
 	"os"
 	"path"
@@ -111,34 +108,14 @@ func (c *Cache) get(ctx context.Context, upstreamURL string) (io.ReadCloser, err
 	if err != nil {
 		return nil, err
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, source, nil)
-	if err != nil {
-		return nil, err
-	}
-	client := http.Client{Transport: c.Transport()}
-	// A mirror may label a .tar.gz as gzip-encoded, and decoding it would change its hash.
-	req.Header.Set("Accept-Encoding", "identity")
-	resp, err := client.Do(req)
+	body, err := c.open(ctx, source)
 	if errors.Is(err, errOffline) {
 		return nil, fmt.Errorf("not cached, and %w: unset the variable, set assets.fileRepository to a mirror on loopback, or fill the cache with `make setup` in a checkout", errors.Unwrap(err))
 	}
-	if err != nil {
+	if _, unanswered := errors.AsType[*url.Error](err); unanswered && ctx.Err() == nil {
 		return nil, fmt.Errorf("%w: check the network and HTTPS_PROXY, or set assets.fileRepository to a mirror", err)
 	}
-	if resp.StatusCode != http.StatusOK {
-		_ = resp.Body.Close()
-		return nil, fmt.Errorf("getting %s: %s", req.URL.Redacted(), resp.Status)
-	}
-	return resp.Body, nil
-}
-
-// Transport returns the way to the network, which offline leads to loopback alone.
-func (c *Cache) Transport() http.RoundTripper {
-	transport := cmp.Or(c.transport, http.DefaultTransport)
-	if c.Offline {
-		return loopbackOnly{transport}
-	}
-	return transport
+	return body, err
 }
 
 // Source returns where an upstream URL is fetched from: its path under the mirror, or itself.
@@ -151,18 +128,4 @@ func (c *Cache) Source(upstreamURL string) (string, error) {
 		return "", err
 	}
 	return url.JoinPath(c.Mirror, u.EscapedPath())
-}
-
-var errOffline = errors.New("PRUSIK_OFFLINE=1 forbids dialling")
-
-// loopbackOnly sees every request, redirects included. It judges by name, because
-// resolving one would already leave the machine.
-type loopbackOnly struct{ next http.RoundTripper }
-
-func (t loopbackOnly) RoundTrip(req *http.Request) (*http.Response, error) {
-	host := req.URL.Hostname()
-	if ip, _ := netip.ParseAddr(host); host != "localhost" && !ip.IsLoopback() {
-		return nil, fmt.Errorf("%w %s", errOffline, host)
-	}
-	return t.next.RoundTrip(req)
 }

@@ -18,11 +18,15 @@ const lockRetry = 20 * time.Millisecond
 // callers download once and a killed one's leftovers go with the next use.
 func (c *Cache) stage(ctx context.Context, name string, work func(dir string) error) error {
 	dir := filepath.Join(c.Dir, "staging", name)
-	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
-		return err
-	}
 	lock := flock.New(dir + ".lock")
-	if _, err := lock.TryLockContext(ctx, lockRetry); err != nil {
+	err := os.MkdirAll(filepath.Dir(dir), 0o755)
+	if err == nil {
+		_, err = lock.TryLockContext(ctx, lockRetry)
+	}
+	if errors.Is(err, fs.ErrPermission) { // `sudo -E` keeps HOME, so root writes to the user's cache.
+		return fmt.Errorf("%w: take the cache back with `sudo chown -R $USER %s`, or name another in PRUSIK_CACHE", err, c.Dir)
+	}
+	if err != nil {
 		return fmt.Errorf("locking %s: %w", lock.Path(), err)
 	}
 	defer func() { _ = lock.Unlock() }()

@@ -33,8 +33,8 @@ const (
 	recipe = "1"
 )
 
-// RefName is the annotation under which an OCI layout names an image.
-const RefName = "org.opencontainers.image.ref.name"
+// refName is the annotation under which an OCI layout names an image.
+const refName = "org.opencontainers.image.ref.name"
 
 // Build returns an asset whose Path is an OCI layout of Pause, Probe and DNS, for coredns's
 // architecture. Both inputs must be cached. The same inputs give the same asset, built once.
@@ -87,7 +87,7 @@ func writeLayout(dir, arch string, specs []spec) error {
 		if err != nil {
 			return fmt.Errorf("assembling %s: %w", s.ref, err)
 		}
-		if err := out.AppendImage(img, layout.WithAnnotations(map[string]string{RefName: s.ref})); err != nil {
+		if err := out.AppendImage(img, layout.WithAnnotations(map[string]string{refName: s.ref})); err != nil {
 			return fmt.Errorf("writing %s: %w", s.ref, err)
 		}
 	}

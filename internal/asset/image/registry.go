@@ -55,7 +55,7 @@ func (r registry) load() error {
 }
 
 func (r registry) add(d v1.Descriptor, manifest *v1.Manifest) {
-	host, name, _ := strings.Cut(d.Annotations[RefName], "/")
+	host, name, _ := strings.Cut(d.Annotations[refName], "/")
 	repository, tag, _ := strings.Cut(name, ":")
 	base := host + "/v2/" + repository
 	r.routes[base+"/manifests/"+tag] = d

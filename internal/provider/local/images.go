@@ -11,9 +11,6 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/google/go-containerregistry/pkg/name"
-	"github.com/google/go-containerregistry/pkg/v1/empty"
-	"github.com/google/go-containerregistry/pkg/v1/layout"
-	"github.com/google/go-containerregistry/pkg/v1/match"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
 	"github.com/prusik-k8s/prusik/internal/asset/image"
@@ -31,7 +28,7 @@ func (p *Provider) LoadImages(file string) (names []string, err error) {
 	}
 	lock := flock.New(p.config.Dir.Images() + ".lock")
 	if err := lock.Lock(); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("locking the cluster's images: %w", err)
 	}
 	defer lock.Close()
 	for _, listed := range images {
@@ -58,15 +55,8 @@ func (p *Provider) loadImage(open tarball.Opener, written string) (string, error
 	if err != nil {
 		return "", err
 	}
-	images, err := layout.FromPath(p.config.Dir.Images())
-	if errors.Is(err, os.ErrNotExist) {
-		images, err = layout.Write(p.config.Dir.Images(), empty.Index)
-	}
-	if err != nil {
-		return "", err
-	}
 	full := nameInContainerd(tag, written)
-	return full, images.ReplaceImage(img, match.Annotation(image.RefName, full), layout.WithAnnotations(map[string]string{image.RefName: full}))
+	return full, image.Put(p.config.Dir.Images(), full, img)
 }
 
 // nameInContainerd differs from the library's name in two ways: Docker Hub is docker.io, and localhost is a registry.

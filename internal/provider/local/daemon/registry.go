@@ -7,11 +7,11 @@ import (
 	"log"
 	"net/http"
 	"net/url"
-	"os"
 	"regexp"
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/v1/layout"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
 	"github.com/prusik-k8s/prusik/internal/asset"
@@ -27,16 +27,21 @@ func (c *cloud) serveImages(ctx context.Context) error {
 		return fmt.Errorf("opening the registry: %w", err)
 	}
 	upstream := pullThrough{network: (&asset.Cache{Offline: c.config.Offline}).Transport()}
-	go wire.Serve(ctx, listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if _, err := os.Stat(c.config.Dir.Images()); err != nil {
+	go wire.Serve(ctx, listener, loadedFirst(c.config.Dir.Images(), upstream))
+	return nil
+}
+
+// loadedFirst reads the layout at each request, so that an image is served as soon as it is loaded. It reads no layer, and a pull makes few requests.
+func loadedFirst(dir string, upstream http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if _, err := layout.FromPath(dir); err != nil { // no load has finished yet
 			upstream.ServeHTTP(w, r)
-		} else if loaded, err := image.Handler(c.config.Dir.Images(), upstream); err != nil {
+		} else if loaded, err := image.Handler(dir, upstream); err != nil {
 			failPull(w, r, err)
 		} else {
 			loaded.ServeHTTP(w, r)
 		}
-	}))
-	return nil
+	}
 }
 
 // pullThrough passes pulls, and nothing else, to the registry that containerd names. It lends them none of the host's credentials.

@@ -104,7 +104,12 @@ func (c *cloud) describe(i *fleet.Instance, node revision.Node, gateway netip.Ad
 	return spec, err
 }
 
-func (c *cloud) createMachine(id string) (*machine.Machine, error) {
+func (c *cloud) createMachine(id string) (_ *machine.Machine, err error) {
+	defer func() {
+		if err != nil { // its group tries again twice a second, each time under a new ID
+			_, _ = os.RemoveAll(c.config.Dir.Disk(id)), os.RemoveAll(c.config.Dir.Logs(id))
+		}
+	}()
 	if err := errors.Join(os.MkdirAll(c.config.Dir.Disk(id), 0o700), os.MkdirAll(c.config.Dir.Logs(id), 0o700)); err != nil {
 		return nil, err
 	}

@@ -1,28 +1,29 @@
 package local
 
 import (
-	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
-	"syscall"
-	"time"
+	"slices"
+	"strings"
 
-	"github.com/gofrs/flock"
-
-	"github.com/prusik-k8s/prusik/internal/provider"
 	"github.com/prusik-k8s/prusik/internal/provider/local/api"
-	"github.com/prusik-k8s/prusik/internal/provider/local/cgroup"
-	"github.com/prusik-k8s/prusik/internal/wire"
 )
 
 var errNotRoot = errors.New("local clusters need root: run this command again with `sudo -E`")
 
-// daemonPatience bounds the wait for a daemon to start or to stop.
-const daemonPatience = time.Minute
+// hostPrograms are those of the host's that every instance runs, with their packages in Debian and elsewhere.
+// The agent and kube-proxy run iptables, and the kubelet mounts each pod's token.
+var hostPrograms = []struct{ name, debian, elsewhere string }{
+	{"iptables", "iptables", "iptables"},
+	{"iptables-restore", "iptables", "iptables"},
+	{"iptables-save", "iptables", "iptables"},
+	{"mount", "mount", "util-linux"},
+	{"umount", "mount", "util-linux"},
+}
 
 // CheckHost returns why this process could not start a local cluster.
 func CheckHost() error {
@@ -32,83 +33,32 @@ func CheckHost() error {
 	if os.Geteuid() != 0 {
 		return errNotRoot
 	}
-	// Instances see the host's /usr, and kube-proxy runs iptables from it.
-	if _, err := exec.LookPath("/usr/sbin/iptables"); err != nil {
-		return errors.New("local clusters need iptables: install it, for example with `apt-get install iptables`")
-	}
-	return nil
+	return checkPrograms(api.Path)
 }
 
-// start returns once a new daemon answers.
-func (p *Provider) start(ctx context.Context) error {
-	exited, err := p.startDaemon()
-	if err != nil {
-		return fmt.Errorf("starting the local cloud: %w", err)
+// checkPrograms names all that a PATH lacks, and the command that installs it.
+func checkPrograms(path string) error {
+	has := func(program string) bool {
+		return slices.ContainsFunc(filepath.SplitList(path), func(dir string) bool {
+			_, err := exec.LookPath(filepath.Join(dir, program))
+			return err == nil
+		})
 	}
-	ctx, cancel := context.WithTimeout(ctx, daemonPatience)
-	defer cancel()
-	for {
-		if _, err := p.Endpoint(ctx); !errors.Is(err, provider.ErrAbsent) {
-			return err
-		}
-		select {
-		case <-exited:
-			log, _ := os.ReadFile(p.config.Dir.Log())
-			return fmt.Errorf("the local cloud did not start: %s", log)
-		case <-time.After(10 * time.Millisecond):
+	installers := []string{"apt-get install", "dnf install", "zypper install", "pacman -S", "apk add"}
+	installer := max(0, slices.IndexFunc(installers, func(command string) bool { return has(strings.Fields(command)[0]) }))
+	var missing, packages []string
+	for _, p := range hostPrograms {
+		switch {
+		case has(p.name):
+		case installer == 0:
+			missing, packages = append(missing, p.name), append(packages, p.debian)
+		default:
+			missing, packages = append(missing, p.name), append(packages, p.elsewhere)
 		}
 	}
-}
-
-func (p *Provider) startDaemon() (exited <-chan error, err error) {
-	if err := CheckHost(); err != nil {
-		return nil, err
+	if missing == nil {
+		return nil
 	}
-	program, err := p.program()
-	if err != nil {
-		return nil, err
-	}
-	config, err := json.Marshal(p.config)
-	if err != nil {
-		return nil, err
-	}
-	if err := os.MkdirAll(string(p.config.Dir), 0o700); err != nil {
-		return nil, err
-	}
-	log, err := os.Create(p.config.Dir.Log())
-	if err != nil {
-		return nil, err
-	}
-	defer log.Close()
-	args := append(cgroup.Delegation(), program, "cloud", string(config))
-	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = "/", log, log
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // it outlives this command and its terminal
-	if err := cmd.Start(); err != nil {
-		return nil, err
-	}
-	done := make(chan error, 1)
-	go func() { done <- cmd.Wait() }()
-	return done, nil
-}
-
-// destroy leaves no trace. Instances and namespaces end with the daemon,
-// so what is left to remove is the same whether it stopped or crashed.
-func (p *Provider) destroy(ctx context.Context) error {
-	if os.Geteuid() != 0 {
-		return errNotRoot
-	}
-	dir := p.config.Dir
-	ctx, cancel := context.WithTimeout(ctx, daemonPatience)
-	defer cancel()
-	_ = do(ctx, p, api.Stop, wire.None{}) // the lock says whether it worked
-	lock := flock.New(dir.Lock())
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
-		return fmt.Errorf("waiting for the local cloud to stop: %w", err)
-	}
-	defer lock.Close()
-	if err := cgroup.RemoveRecorded(dir.Cgroups()); err != nil {
-		return err
-	}
-	return errors.Join(os.RemoveAll(p.config.Socket()), os.RemoveAll(string(dir)))
+	return fmt.Errorf("local clusters need %s: run `sudo %s %s`",
+		strings.Join(missing, ", "), installers[installer], strings.Join(slices.Compact(packages), " "))
 }

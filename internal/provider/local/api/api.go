@@ -95,6 +95,8 @@ const (
 	CacheMount  = "/var/cache/prusik"
 	LogMount    = "/var/log/prusik"
 	VolumeMount = "/mnt/volumes"
+	// Path is the PATH of an instance, whose system folders are the host's.
+	Path = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 	// RegistryPort is on the load balancer's address.
 	RegistryPort = 5000
 )

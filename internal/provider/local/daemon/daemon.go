@@ -115,10 +115,10 @@ func open(ctx context.Context, config api.Config) (*cloud, error) {
 		return nil, err
 	}
 	if c.cgroup, err = cgroup.Claim("prusik-"+config.UID, config.Dir.Cgroups()); err != nil {
-		return nil, err
+		return nil, explainRefusal(err)
 	}
 	if c.network, err = machine.NewNetwork(); err != nil {
-		return nil, err
+		return nil, explainRefusal(err)
 	}
 	for _, subnet := range c.state.Subnets {
 		if err := c.addSubnet(subnet); err != nil {
@@ -126,6 +126,14 @@ func open(ctx context.Context, config api.Config) (*cloud, error) {
 		}
 	}
 	return c, nil
+}
+
+// explainRefusal is for root in a container, which by default may make neither cgroups nor namespaces.
+func explainRefusal(err error) error {
+	if errors.Is(err, os.ErrPermission) || errors.Is(err, syscall.EROFS) {
+		return fmt.Errorf("%w: local clusters need a whole machine or a privileged container", err)
+	}
+	return err
 }
 
 func listenPrivately(socket string) (net.Listener, error) {

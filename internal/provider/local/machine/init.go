@@ -78,7 +78,7 @@ func configureNetwork(spec Spec) error {
 	if err != nil {
 		return err
 	}
-	eth, err := netlink.LinkByName(GuestLink)
+	eth, err := netlink.LinkByName(guestLink)
 	if err != nil {
 		return err
 	}

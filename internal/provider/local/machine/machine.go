@@ -10,6 +10,8 @@ import (
 	"os"
 	"os/exec"
 	"syscall"
+
+	"github.com/prusik-k8s/prusik/internal/provider/local/api"
 )
 
 // Spec describes an instance to its first process.
@@ -51,7 +53,7 @@ func Create(console *os.File) (*Machine, error) {
 	defer statusWriter.Close()
 	cmd := exec.Command("/proc/self/exe", "init")
 	cmd.Args[0] = "prusik-node"
-	cmd.Env = []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "PRUSIK_OFFLINE=1"}
+	cmd.Env = []string{"PATH=" + api.Path, "PRUSIK_OFFLINE=1"}
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = console, console, []*os.File{statusWriter}
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Setsid:     true,

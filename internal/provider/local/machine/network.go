@@ -15,8 +15,8 @@ import (
 	"github.com/prusik-k8s/prusik/internal/wire"
 )
 
-// GuestLink is an instance's network interface.
-const GuestLink = "eth0"
+// guestLink is an instance's network interface.
+const guestLink = "eth0"
 
 // Network is a cluster's router: a namespace with a link to each instance and no way out.
 // Nothing names it, so it ends with this process.
@@ -56,7 +56,7 @@ func (n *Network) AddGateway(address netip.Addr) error {
 
 // Plug connects a machine and routes its address to it.
 func (n *Network) Plug(m *Machine, address netip.Addr) error {
-	link := &netlink.Veth{LinkAttrs: netlink.NewLinkAttrs(), PeerName: GuestLink, PeerNamespace: netlink.NsPid(m.PID())}
+	link := &netlink.Veth{LinkAttrs: netlink.NewLinkAttrs(), PeerName: guestLink, PeerNamespace: netlink.NsPid(m.PID())}
 	link.Name, link.Flags = linkName(address), net.FlagUp
 	if err := n.links.LinkAdd(link); err != nil {
 		return fmt.Errorf("making a network link: %w", err)

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	_ "embed"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -121,20 +120,16 @@ func awaitCrowd(ctx context.Context, client *kube.Client) error {
 		pods, err := client.Core.Pods("").List(ctx, last)
 		return err == nil && len(pods.Items) == crowdPods/crowdNodes, nil
 	})
-	if err == nil {
-		time.Sleep(15 * time.Second)
+	if err != nil {
+		return err
 	}
-	return err
+	return sleep(ctx, 15*time.Second)
 }
 
 // dialEtcd reaches the control plane's etcd as its API server does: with its certificate, and from inside its network.
 func dialEtcd(ctx context.Context, box harness.Sandbox) (*clientv3.Client, error) {
-	var instances []struct {
-		InstanceGroup string
-		PID           int
-	}
-	listing, err := box.Command(ctx, "get", "instances", "-o", "json").Output()
-	if err := errors.Join(err, json.Unmarshal(listing, &instances)); err != nil {
+	instances, err := listInstances(ctx, box)
+	if err != nil {
 		return nil, err
 	}
 	for _, i := range instances {

@@ -29,7 +29,9 @@ func measureIdle(ctx context.Context, p programs) error {
 		if err != nil {
 			return err
 		}
-		time.Sleep(idleFor)
+		if err := sleep(ctx, idleFor); err != nil {
+			return err
+		}
 		after, err := agentsOf(instances)
 		if err != nil {
 			return err
@@ -48,6 +50,15 @@ func measureIdle(ctx context.Context, p programs) error {
 		}
 		return t.print()
 	})
+}
+
+func sleep(ctx context.Context, length time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(length):
+		return nil
+	}
 }
 
 type localInstance struct {

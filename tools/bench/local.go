@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"time"
@@ -132,7 +133,7 @@ func rollUntilProving(ctx context.Context, box harness.Sandbox) error {
 		}
 	}()
 	if _, err := box.Time(rolling, "rolling-update cluster --yes --soak 5m"); rolling.Err() == nil {
-		return fmt.Errorf("the roll has ended before its soak: %w", err)
+		return errors.Join(errors.New("the roll has ended before its soak"), err)
 	}
 	return ctx.Err()
 }

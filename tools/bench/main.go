@@ -9,6 +9,8 @@ import (
 	"os/signal"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strings"
 	"syscall"
 )
 
@@ -59,11 +61,24 @@ func run(ctx context.Context, prusik, only string) error {
 	if prusik, err = filepath.Abs(prusik); err != nil {
 		return err
 	}
+	p := programs{prusik: prusik, kops: os.Getenv("KOPS_BIN")}
+	if strings.Contains(p.kops, "/") { // it is run in another folder
+		if p.kops, err = filepath.Abs(p.kops); err != nil {
+			return err
+		}
+	}
+	var names []string
+	for _, s := range sections() {
+		names = append(names, s.name)
+	}
+	if !slices.ContainsFunc(names, pattern.MatchString) {
+		return fmt.Errorf("%q matches none of the sections: %s", only, strings.Join(names, ", "))
+	}
 	for _, s := range sections() {
 		if !pattern.MatchString(s.name) {
 			continue
 		}
-		if err := s.measure(ctx, programs{prusik: prusik, kops: os.Getenv("KOPS_BIN")}); err != nil {
+		if err := s.measure(ctx, p); err != nil {
 			return fmt.Errorf("measuring %s: %w", s.name, err)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/prusik-k8s/prusik/internal/sim"
 )
 
-// simulatedRoll is a cluster, the most that its upgrade may take, and the design's critical path.
+// simulatedRoll is a cluster, the most that its upgrade may take, and its critical path on paper.
 type simulatedRoll struct {
 	sim.Timing
 	target, paper time.Duration

@@ -1,0 +1,12 @@
+package main
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestAPatternThatMatchesNoSectionIsRefused(t *testing.T) {
+	if err := run(t.Context(), "absent", "upgarde"); err == nil || !strings.Contains(err.Error(), "upgrade, undo") {
+		t.Errorf("got %v", err)
+	}
+}

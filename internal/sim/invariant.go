@@ -12,7 +12,7 @@ import (
 // Invariant is one of the nine rules of a roll, or the promise that they serve.
 type Invariant int
 
-// The invariants, numbered as in the design.
+// The invariants, numbered as in docs/architecture.md.
 const (
 	Promise Invariant = iota
 	ProveFirst

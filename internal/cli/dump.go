@@ -15,7 +15,7 @@ import (
 
 func (a *app) dumpCommand() *cobra.Command {
 	var dir string
-	var most uint
+	var most uint16
 	var access cluster.Access
 	cmd := a.onCluster("dump", "Write a support bundle, without secrets", func(ctx context.Context, c *cluster.Cluster) error {
 		b, err := c.Dump(ctx, access, int(most))
@@ -38,7 +38,7 @@ func (a *app) dumpCommand() *cobra.Command {
 		return nil
 	})
 	cmd.Flags().StringVar(&dir, "dir", ".", "folder to write the bundle to")
-	cmd.Flags().UintVar(&most, "max-nodes", 50, "most instances to take logs from; the control plane and those that ail come first")
+	cmd.Flags().Uint16Var(&most, "max-nodes", 50, "most instances to take logs from; the control plane and those that ail come first")
 	accessFlags(cmd, &access)
 	idleFlags(cmd, noEffect, "logs come without SSH", "private-key= ssh-user=")
 	idleFlags(cmd, noEffect, "the bundle always has nodes, pods and events", "k8s-resources")

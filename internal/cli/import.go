@@ -13,7 +13,7 @@ import (
 func (a *app) importCommand() *cobra.Command {
 	var yes bool
 	var from string
-	var backups uint
+	var backups uint16
 	var o cluster.ImportOptions
 	cmd := &cobra.Command{Use: "cluster [CLUSTER]", Short: "Copy a kops cluster's manifests, keys, secrets and backups. kops's files are only read", Args: cobra.MaximumNArgs(1)}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -56,6 +56,6 @@ func (a *app) importCommand() *cobra.Command {
 	editFlags(cmd, &o.Set, &o.Unset)
 	cmd.Flags().StringVar(&from, "from", "", "kops's state store, if it is not prusik's")
 	cmd.Flags().StringVar(&o.As, "as", "", "new name, under which the copy can stand beside the original")
-	cmd.Flags().UintVar(&backups, "backups", 3, "how many of the newest backups to copy; run it again for later ones")
+	cmd.Flags().Uint16Var(&backups, "backups", 3, "how many of the newest backups to copy; run it again for later ones")
 	return cmd
 }

@@ -49,7 +49,7 @@ func (w *world) drive(ctx context.Context, j rollout.Journal) (*rollout.Journal,
 			if doomed := d.Record.Doomed[asked]; !slices.ContainsFunc(d.Record.Launches, func(l rollout.Launch) bool { return l.Instance == doomed }) {
 				proceed := w.confirm(doomed)
 				if d.Record.Journal = d.Record.Resume(time.Now()); !proceed {
-					d.Record.Journal = d.Record.Interrupt("the operator said no")
+					d.Record.Journal = d.Record.Interrupt("the operator did not go on")
 				}
 			}
 		}

@@ -118,21 +118,23 @@ func markAll(ctx context.Context, client *kube.Client, instances []fleet.Instanc
 
 func (c *Cluster) drain(ctx context.Context, cloud provider.Provider, drainer *kube.Drainer, view *kube.View, i fleet.Instance) error {
 	var status rollout.DrainStatus
+	var failure error
 	hopeful := time.Now()
-	err := c.poll(ctx, cloud.Pace().Drain, func() (done bool, err error) {
+	err := c.poll(ctx, cloud.Pace().Drain, func() (bool, error) {
 		if node, joined := view.Nodes()[i.ID]; !joined || node.Dead {
 			return true, nil
 		}
-		if status, err = drainer.Evict(ctx, view, i.ID); !status.Stuck {
+		if status, failure = drainer.Evict(ctx, view, i.ID); !status.Stuck {
 			hopeful = time.Now()
 		}
 		if time.Since(hopeful) > cloud.Pace().Grace {
 			return false, errTimeout
 		}
-		return err == nil && status.Pods+status.Leaving == 0, nil
+		return failure == nil && status.Pods+status.Leaving == 0, nil
 	})
 	if errors.Is(err, errTimeout) {
-		return fmt.Errorf("node %s cannot be drained: %s", i.ID, cmp.Or(status.Blocker, "its pods or volumes have not left in time"))
+		why := errors.New(cmp.Or(status.Blocker, "its pods or volumes have not left in time"))
+		return fmt.Errorf("node %s cannot be drained: %w", i.ID, cmp.Or(failure, why))
 	}
 	return err
 }

@@ -11,7 +11,7 @@ var Catalogue = slices.Concat(Foreseen, Chain)
 var Foreseen = []Kind{
 	{ManifestInvalid, Error, final,
 		"The manifest has a mistake.",
-		"Correct the field."},
+		"Correct the file, or the field that is named."},
 	{FieldUnsupported, Error, final,
 		"prusik cannot honour a field, so it would not apply the manifest. For a file this is a warning.",
 		"Remove or change the field before prusik applies the manifest."},

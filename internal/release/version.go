@@ -35,7 +35,7 @@ func MinorOf(text string) (v Version, ok bool) {
 // Supported returns an error if prusik cannot run the version.
 func (v Version) Supported() error {
 	if v.Minor < Oldest || v.Minor > Newest {
-		return fmt.Errorf("prusik runs Kubernetes 1.%d to 1.%d, not %s", Oldest, Newest, v)
+		return fmt.Errorf("prusik runs Kubernetes 1.%d to 1.%d, not %s: choose one of those", Oldest, Newest, v)
 	}
 	return nil
 }

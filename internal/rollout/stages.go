@@ -102,7 +102,7 @@ func (r *round) applyAddons(side Side) bool {
 				r.fail(Cause{Message: "the add-ons were refused: " + report.Addons.Error})
 				return false
 			}
-			return r.await("", "the add-ons to be accepted: %s", report.Addons.Error)
+			return r.awaitDespite(report.Addons.Error, "", "the add-ons to be accepted")
 		}
 		applied = true
 	}

@@ -26,9 +26,13 @@ func (r *round) overdue(what string) bool {
 
 // await waits for a condition, and fails when it does not come. The blame is then on instance, if given.
 func (r *round) await(instance, format string, args ...any) bool {
-	what := fmt.Sprintf(format, args...)
+	return r.awaitDespite(r.seen.Reports[instance].Problem(), instance, fmt.Sprintf(format, args...))
+}
+
+// awaitDespite also says what is in the way. That may change without starting the wait anew.
+func (r *round) awaitDespite(problem, instance, what string) bool {
 	told := what
-	if problem := r.seen.Reports[instance].Problem(); problem != "" {
+	if problem != "" {
 		told += ": " + problem
 	}
 	if r.note("%s", told); r.overdue(what) {

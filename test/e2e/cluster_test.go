@@ -203,12 +203,14 @@ func (c *cluster) eventually(what string, holds func() bool) {
 	}
 }
 
-// keepEvidence saves the consoles and the roll's journal. In the test's log they would bury the failure.
+// keepEvidence saves the instances' logs and the roll's journal. In the test's log they would bury the failure.
 func (c *cluster) keepEvidence() {
 	dir := filepath.Join(c.ArtifactDir(), c.Cluster)
 	check(os.MkdirAll(dir, 0o755))
-	for _, path := range must(filepath.Glob(filepath.Join(c.LocalDir(), "*", "logs", "*", "console.log"))) {
-		check(os.WriteFile(filepath.Join(dir, filepath.Base(filepath.Dir(path))+".log"), must(os.ReadFile(path)), 0o644))
+	for _, logs := range must(filepath.Glob(filepath.Join(c.LocalDir(), "*", "logs"))) {
+		if err := os.CopyFS(dir, os.DirFS(logs)); err != nil {
+			c.Log(err)
+		}
 	}
 	check(os.WriteFile(filepath.Join(dir, "state.json"), must(json.MarshalIndent(c.state(), "", "  ")), 0o644))
 }

@@ -148,8 +148,8 @@ func (c *cloud) attend(r *running, spec machine.Spec) {
 	}
 	r.machine.Wait()
 	ended()
+	c.network.Unplug(r.Address) // before the address is free for another
 	c.forget(r)
-	c.network.Unplug(r.Address)
 	if err := errors.Join(group.Remove(), os.RemoveAll(spec.Disk)); err != nil {
 		log.Printf("clearing away %s: %v", r.ID, err)
 	}

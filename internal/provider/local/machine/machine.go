@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"os"
 	"os/exec"
+	"runtime"
 	"syscall"
 
 	"github.com/prusik-k8s/prusik/internal/provider/local/api"
@@ -43,6 +44,10 @@ type Machine struct {
 // bootFailed is all that is ever written to the status pipe.
 const bootFailed = "failed"
 
+// shareOfCPUs is the variable that keeps each of an instance's programs to half the host. Dozens of them share it,
+// and each would otherwise wake a thread for every CPU: on two, that is a fifth of all the work of a roll.
+func shareOfCPUs() string { return fmt.Sprint("GOMAXPROCS=", max(runtime.GOMAXPROCS(0)/2, 1)) }
+
 // Create starts a first process in new namespaces. It waits for Boot, so that it can be
 // given its cgroup and its network first.
 func Create(console *os.File) (*Machine, error) {
@@ -53,7 +58,7 @@ func Create(console *os.File) (*Machine, error) {
 	defer statusWriter.Close()
 	cmd := exec.Command("/proc/self/exe", "init")
 	cmd.Args[0] = "prusik-node"
-	cmd.Env = []string{"PATH=" + api.Path, "PRUSIK_OFFLINE=1"}
+	cmd.Env = []string{"PATH=" + api.Path, "PRUSIK_OFFLINE=1", shareOfCPUs()}
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = console, console, []*os.File{statusWriter}
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Setsid:     true,

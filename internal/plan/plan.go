@@ -85,6 +85,7 @@ func (p *Plan) Apply(ctx context.Context, allowed func(context.Context) error) e
 	errs := make([]error, len(p.steps))
 	slots := make(chan struct{}, parallel)
 	var steps sync.WaitGroup
+	var forbidden sync.Once // Every step that is left would give the same reason.
 	for n, step := range p.steps {
 		steps.Go(func() {
 			defer close(step.done)
@@ -93,12 +94,13 @@ func (p *Plan) Apply(ctx context.Context, allowed func(context.Context) error) e
 			}
 			slots <- struct{}{}
 			defer func() { <-slots }()
-			if errs[n] = allowed(ctx); errs[n] == nil {
-				if err := step.apply(ctx); err != nil {
-					errs[n] = fmt.Errorf("%s %s: %w", step.Kind, step.Name, err)
-				}
+			err := allowed(ctx)
+			if err != nil {
+				forbidden.Do(func() { errs[n] = err })
+			} else if err = step.apply(ctx); err != nil {
+				errs[n] = fmt.Errorf("%s %s: %w", step.Kind, step.Name, err)
 			}
-			step.failed = errs[n] != nil
+			step.failed = err != nil
 		})
 	}
 	steps.Wait()

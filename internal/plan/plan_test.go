@@ -74,6 +74,15 @@ func TestNothingRunsUnlessAllowed(t *testing.T) {
 	}
 }
 
+func TestARefusalIsGivenOnce(t *testing.T) {
+	var j journal
+	j.step("third", nil, j.step("first", nil), j.step("second", nil))
+	lost := errors.New("the lease is lost")
+	if err := j.Apply(t.Context(), func(context.Context) error { return lost }); err == nil || err.Error() != lost.Error() || j.ran != nil {
+		t.Errorf("ran %q: %v", j.ran, err)
+	}
+}
+
 func TestParallelismIsBoundedAndCancellationGivesItsCause(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var p Plan

@@ -3,6 +3,7 @@ package s3
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -34,5 +35,6 @@ func (t tree) Folders(ctx context.Context) ([]string, error) {
 			names = append(names, strings.TrimSuffix(strings.TrimPrefix(*folder.Prefix, t.prefix), "/"))
 		}
 	}
+	slices.Sort(names) // S3 lists "a.b/" before "a/".
 	return names, nil
 }

@@ -6,11 +6,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
@@ -22,6 +25,10 @@ import (
 
 // fallbackRegion can say where any bucket of the standard partition is.
 const fallbackRegion = "us-east-1"
+
+// replyTimeout ends an attempt to which no reply comes; the SDK itself would wait for ever.
+// It runs from the end of the request to the start of the reply, so a backup may take as long as it needs.
+var replyTimeout = 30 * time.Second
 
 // Open returns the objects of an S3 bucket under the folder prefix.
 //
@@ -73,6 +80,9 @@ func connectCompatible(cfg aws.Config, endpoint string) (*s3.Client, error) {
 func tune(o *s3.Options) {
 	// S3 answers so while a write to the key is in flight, and that may be our own lost attempt.
 	o.Retryer = retry.AddWithErrorCodes(o.Retryer, "ConditionalRequestConflict")
+	if client, ok := o.HTTPClient.(*awshttp.BuildableClient); ok {
+		o.HTTPClient = client.WithTransportOptions(func(t *http.Transport) { t.ResponseHeaderTimeout = replyTimeout })
+	}
 	o.DisableLogOutputChecksumValidationSkipped = true
 	if o.BaseEndpoint != nil { // Other services often lack bucket host names and trailing checksums.
 		o.UsePathStyle = true

@@ -12,6 +12,9 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 )
 
+// ErrNoBucket reports that S3 has no bucket of the name.
+var ErrNoBucket = errors.New("the bucket does not exist: correct its name, or make it with `aws s3 mb`")
+
 // Region returns the region in which Open finds a bucket.
 func Region(ctx context.Context, bucket string) (string, error) {
 	all, err := connect(ctx, bucket)
@@ -71,7 +74,7 @@ func findRegion(ctx context.Context, client *s3.Client, bucket string) (string, 
 		return cmp.Or(aws.ToString(out.BucketRegion), client.Options().Region), nil
 	}
 	if status(err) == http.StatusNotFound {
-		return "", errors.New("the bucket does not exist: correct its name, or make it with `aws s3 mb`")
+		return "", ErrNoBucket
 	}
 	if reply, ok := errors.AsType[*smithyhttp.ResponseError](err); ok {
 		if region := reply.Response.Header.Get("X-Amz-Bucket-Region"); region != "" {

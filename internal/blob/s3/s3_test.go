@@ -13,13 +13,14 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/prusik-k8s/prusik/internal/blob"
 	"github.com/prusik-k8s/prusik/internal/blob/blobtest"
 	"github.com/prusik-k8s/prusik/internal/blob/s3"
 )
 
-func open(t *testing.T, bucket, prefix string) blob.Bucket {
+func open(t *testing.T, bucket, prefix string) blob.Tree {
 	t.Helper()
 	b, err := s3.Open(t.Context(), bucket, prefix)
 	if err != nil {
@@ -159,6 +160,33 @@ func TestRegionIsDiscovered(t *testing.T) {
 	})
 	if _, _, err := blob.Read(t.Context(), open(t, "b", ""), "k"); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestAnUnansweredRequestIsSentAgain(t *testing.T) {
+	defer func(before time.Duration) { *s3.ReplyTimeout = before }(*s3.ReplyTimeout)
+	*s3.ReplyTimeout = time.Second
+	var requests atomic.Int32
+	serve(t, func(_ http.ResponseWriter, r *http.Request) {
+		if requests.Add(1) == 1 {
+			select {
+			case <-r.Context().Done():
+			case <-time.After(time.Minute):
+			}
+		}
+	})
+	if _, _, err := blob.Read(t.Context(), open(t, "b", ""), "k"); err != nil || requests.Load() < 2 {
+		t.Errorf("got %v after %d requests", err, requests.Load())
+	}
+}
+
+func TestFoldersAreSortedByName(t *testing.T) {
+	serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = fmt.Fprint(w, `<ListBucketResult><CommonPrefixes><Prefix>a.b/</Prefix></CommonPrefixes>
+			<CommonPrefixes><Prefix>a/</Prefix></CommonPrefixes></ListBucketResult>`)
+	})
+	if got, err := open(t, "b", "").Folders(t.Context()); !slices.Equal(got, []string{"a", "a.b"}) {
+		t.Errorf("got %q, %v", got, err)
 	}
 }
 

@@ -112,7 +112,7 @@ func (p *Provider) discoveryFiles(ctx context.Context, issuer string) (map[strin
 
 func (p *Provider) removeDiscovery(ctx context.Context, location string, after []*plan.Step) (additions, error) {
 	have, err := p.readDiscovery(ctx, location)
-	if hasCode(err, "NoSuchBucket") || hasCode(err, "NotFound") {
+	if errors.Is(err, s3.ErrNoBucket) {
 		return nil, nil
 	}
 	if err != nil || !have.ours {

@@ -10,10 +10,12 @@ import (
 	"fmt"
 	"mime"
 	"mime/multipart"
+	"mime/quotedprintable"
 	"net/netip"
 	"net/textproto"
 	"net/url"
 	"strings"
+	"unicode"
 
 	"github.com/prusik-k8s/prusik/internal/revision"
 	"github.com/prusik-k8s/prusik/internal/store"
@@ -67,14 +69,7 @@ func UserData(c Config, node revision.Node) ([]byte, error) {
 	errs := []error{message.SetBoundary("prusik-" + node.ID())}
 	fmt.Fprintf(packer, "Content-Type: multipart/mixed; boundary=%q\r\nMIME-Version: 1.0\r\n\r\n", message.Boundary())
 	for _, part := range parts {
-		body, err := message.CreatePart(textproto.MIMEHeader{
-			"Content-Type":        {mime.FormatMediaType(part.Type, map[string]string{"charset": "utf-8"})},
-			"Content-Disposition": {mime.FormatMediaType("attachment", map[string]string{"filename": part.Name})},
-		})
-		if err == nil {
-			_, err = body.Write([]byte(part.Content))
-		}
-		errs = append(errs, err)
+		errs = append(errs, addPart(message, part))
 	}
 	if err := errors.Join(append(errs, message.Close(), packer.Close())...); err != nil {
 		return nil, err
@@ -83,6 +78,33 @@ func UserData(c Config, node revision.Node) ([]byte, error) {
 		return nil, fmt.Errorf("the user data takes %d bytes compressed and EC2 allows %d: move some of additionalUserData to fileAssets", packed.Len(), limit)
 	}
 	return packed.Bytes(), nil
+}
+
+// addPart encodes what is not ASCII, which Python's email package, and so cloud-init, would garble.
+func addPart(message *multipart.Writer, part revision.UserData) error {
+	header := textproto.MIMEHeader{
+		"Content-Type":        {mime.FormatMediaType(part.Type, map[string]string{"charset": "utf-8"})},
+		"Content-Disposition": {mime.FormatMediaType("attachment", map[string]string{"filename": part.Name})},
+	}
+	content := []byte(part.Content)
+	if strings.ContainsFunc(part.Content, func(r rune) bool { return r > unicode.MaxASCII }) {
+		var encoded bytes.Buffer
+		encoder := quotedprintable.NewWriter(&encoded)
+		encoder.Binary = true // or lines would end in CRLF
+		if _, err := encoder.Write(content); err != nil {
+			return err
+		}
+		if err := encoder.Close(); err != nil {
+			return err
+		}
+		header.Set("Content-Transfer-Encoding", "quoted-printable")
+		content = encoded.Bytes()
+	}
+	body, err := message.CreatePart(header)
+	if err == nil {
+		_, err = body.Write(content)
+	}
+	return err
 }
 
 func installer(c Config, node revision.Node) (string, error) {

@@ -49,8 +49,7 @@ func (g grants) balancerController() policy {
 	const itsOwn = "aws:ResourceTag/elbv2.k8s.aws/cluster"
 	name := g.set.Cluster.Metadata.Name
 	p := policy{
-		allow(`ec2:DescribeAccountAttributes DescribeAddresses DescribeCoipPools DescribeInternetGateways DescribeIpamPools
-			DescribeNetworkInterfaces DescribeVpcPeeringConnections GetCoipPoolUsage GetSecurityGroupsForVpc`, "*"),
+		allow("ec2:DescribeAddresses DescribeCoipPools DescribeIpamPools DescribeNetworkInterfaces DescribeVpcPeeringConnections GetCoipPoolUsage", "*"),
 		allow("acm:DescribeCertificate ListCertificates", "*"),
 		allow("cognito-idp:DescribeUserPoolClient", "*"),
 		allow("ec2:DeleteTags", g.ec2("security-group")...).when("StringEquals", itsOwn, name),

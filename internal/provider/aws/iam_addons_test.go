@@ -28,3 +28,24 @@ func TestAddonsGetGrantsOnlyWhenAsked(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryAddonFitsInOneRole(t *testing.T) {
+	const name = "payments.prod.k8s.example.com"
+	set := &manifest.Set{Cluster: &manifest.Cluster{Metadata: manifest.Metadata{Name: name}, Spec: manifest.ClusterSpec{
+		MasterPublicName:          "api." + name,
+		PodNetwork:                manifest.PodNetwork{AmazonVPC: &manifest.AmazonVPC{}},
+		ClusterAutoscaler:         manifest.ClusterAutoscaler{Enabled: true},
+		AWSLoadBalancerController: manifest.AWSLoadBalancerController{Enabled: true, EnableShield: true, EnableWAF: true, EnableWAFv2: true},
+	}}}
+	set.Cluster.Spec.IAM.AllowContainerRegistry = true
+	const profile = "arn:aws:iam::123456789012:instance-profile/"
+	g := grants{
+		set: set, partition: "aws", region: "eu-central-1", account: "123456789012", zone: "Z0123456789ABCDEFGHIJ",
+		bucket: "example-com-cluster-state", prefix: "prusik/clusters/" + name + "/", clusterTag: "kubernetes.io/cluster/" + name,
+		profiles: []string{profile + "masters." + name, profile + "nodes." + name},
+	}
+	size := len(g.policy(manifest.RoleControlPlane).document())
+	if t.Logf("the policy takes %d of %d characters", size, inlineLimit); size > inlineLimit {
+		t.Fail()
+	}
+}

@@ -79,7 +79,7 @@ func (p *Provider) tablesOfSharedSubnets(ctx context.Context, spec manifest.Clus
 func (g grants) policy(role manifest.Role) policy {
 	switch role {
 	case manifest.RoleControlPlane:
-		return slices.Concat(g.store(true), g.controlPlaneAgent(), g.names(), g.etcdKeys(), g.controllers(), g.podNetwork(), g.registry())
+		return slices.Concat(g.store(true), g.controlPlaneAgent(), g.names(), g.etcdKeys(), g.controllers(), g.podNetwork(), g.registry()).merged()
 	case manifest.RoleNode:
 		// The agent finds its peers so. The CSI node plugin reads the metadata service, and needs no grant.
 		return slices.Concat(g.store(false), policy{allow("ec2:DescribeInstances", "*")}, g.podNetwork(), g.registry())
@@ -203,6 +203,8 @@ func (g grants) etcdKeys() policy {
 func (g grants) cloudController() policy {
 	return policy{
 		allow("ec2:DescribeAvailabilityZones DescribeInstanceTopology DescribeRegions DescribeSecurityGroups DescribeSubnets DescribeVpcs", "*"),
+		// Elastic Load Balancing makes these calls with its caller's rights.
+		allow("ec2:DescribeAccountAttributes DescribeInternetGateways GetSecurityGroupsForVpc", "*"),
 		allow("elasticloadbalancing:Describe*", "*"),
 		allow("ec2:CreateSecurityGroup", fmt.Sprintf("arn:%s:ec2:%s:*:vpc/*", g.partition, g.region)),
 		g.makingOwned("ec2:CreateSecurityGroup", g.ec2("security-group")...),

@@ -95,24 +95,67 @@ func parsePolicy(encoded string) (policy, error) {
 	return p, err
 }
 
-// minus returns the statements that another policy lacks.
+// actions takes Action in either of its forms. A statement with NotAction has none.
+func (s statement) actions() []string {
+	if s["Action"] == nil {
+		return nil
+	}
+	return strings.Fields(strings.Trim(fmt.Sprint(s["Action"]), "[]"))
+}
+
+func (s statement) with(actions ...string) statement {
+	other := maps.Clone(s)
+	other["Action"] = actions
+	return other
+}
+
+// split gives each action a statement of its own, so that policies compare alike however they are grouped.
+func (p policy) split() (single policy) {
+	for _, s := range p {
+		if len(s.actions()) == 0 {
+			single = append(single, s)
+		}
+		for _, action := range s.actions() {
+			single = append(single, s.with(action))
+		}
+	}
+	return single
+}
+
+// merged joins the statements that differ only in their actions, which saves much of inlineLimit.
+func (p policy) merged() (fewer policy) {
+	for _, s := range p {
+		at := slices.IndexFunc(fewer, func(other statement) bool {
+			return len(s.actions()) > 0 && len(other.actions()) > 0 && other.with().meaning() == s.with().meaning()
+		})
+		if at < 0 {
+			fewer = append(fewer, s)
+		} else {
+			have := fewer[at].actions()
+			fewer[at] = s.with(append(have, without(s.actions(), have)...)...)
+		}
+	}
+	return fewer
+}
+
+// minus returns what another policy lacks, an action a statement.
 func (p policy) minus(other policy) policy {
 	known := map[string]bool{}
-	for _, s := range other {
+	for _, s := range other.split() {
 		known[s.meaning()] = true
 	}
-	return slices.DeleteFunc(slices.Clone(p), func(s statement) bool { return known[s.meaning()] })
+	return slices.DeleteFunc(p.split(), func(s statement) bool { return known[s.meaning()] })
 }
 
 // keeping adds what an older policy allows besides. The older statements lose their Sids, which must be unique.
 func (p policy) keeping(older policy) policy {
-	both := slices.Clone(p)
+	var kept policy
 	for _, s := range older.minus(p) {
 		if s["Effect"] == "Allow" {
-			both = append(both, s.unnamed())
+			kept = append(kept, s.unnamed())
 		}
 	}
-	return both
+	return slices.Concat(p, kept.merged())
 }
 
 // summary names the first few actions, for a preview.
@@ -120,7 +163,7 @@ func (p policy) summary() string {
 	const shown = 3
 	var actions []string
 	for _, s := range p {
-		actions = append(actions, strings.Fields(strings.Trim(fmt.Sprint(s["Action"]), "[]"))...)
+		actions = append(actions, s.actions()...)
 	}
 	if len(actions) > shown {
 		return fmt.Sprintf("%s and %d more", strings.Join(actions[:shown], ","), len(actions)-shown)

@@ -29,3 +29,33 @@ func TestTheDocumentedPolicyAllowsEveryCall(t *testing.T) {
 		t.Error("no call was found")
 	}
 }
+
+func TestWhoeverMakesLoadBalancersMayReadTheVPC(t *testing.T) {
+	for who, document := range map[string]string{
+		"the operator":         string(sure(os.ReadFile("../../../docs/operator-policy.json"))),
+		"the cloud controller": grants{}.cloudController().document(),
+	} {
+		for _, action := range []string{"ec2:DescribeAccountAttributes", "ec2:DescribeInternetGateways", "ec2:GetSecurityGroupsForVpc"} {
+			if !strings.Contains(document, `"`+action+`"`) {
+				t.Errorf("%s lacks %s", who, action)
+			}
+		}
+	}
+}
+
+func TestPoliciesCompareByAction(t *testing.T) {
+	except := statement{"Effect": "Allow", "NotAction": "iam:*", "Resource": []string{"*"}}
+	narrow := allow("ec2:C", "*").when("Null", "key", "true")
+	older := policy{except, allow("ec2:A", "*"), narrow, allow("ec2:B A", "*")}.merged()
+	if want := (policy{except, allow("ec2:A B", "*"), narrow}); older.document() != want.document() {
+		t.Errorf("merged to %s", older.document())
+	}
+	newer := policy{allow("ec2:B C", "*")}
+	both := newer.keeping(sure(parsePolicy(older.document())))
+	if want := (policy{newer[0], except, allow("ec2:A", "*"), narrow}); policyChange("p", both, want) != "" || len(both) != len(want) {
+		t.Errorf("kept %s", both.document())
+	}
+	if got := policyChange("p", both, newer); got != "policy p -ec2:A,ec2:C" {
+		t.Errorf("the preview of pruning is %q", got)
+	}
+}

@@ -56,6 +56,8 @@ type Provider struct {
 	placed        cached[placement]
 	subnetsPlaced cached[placedSubnets]
 	hostedZones   cached[[]dnstypes.HostedZone]
+	// made holds, by kind, the ids that createOnce has made and that have not been removed since.
+	made keyed[sync.Map]
 	// planned is the manifest that Plan was last given.
 	planned atomic.Pointer[manifest.Set]
 

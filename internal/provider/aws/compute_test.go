@@ -19,6 +19,7 @@ import (
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 
+	"github.com/prusik-k8s/prusik/internal/blob"
 	"github.com/prusik-k8s/prusik/internal/fleet"
 	"github.com/prusik-k8s/prusik/internal/manifest"
 	"github.com/prusik-k8s/prusik/internal/provider/aws/awstest"
@@ -34,6 +35,9 @@ func TestCompute(t *testing.T) {
 		"mixed groups":             mixedGroups,
 		"drift of a group":         groupsAreMended,
 		"etcd's volume":            etcdVolume,
+		"a dropped volume":         droppedVolume,
+		"listings that lag":        laggingListings,
+		"a lost discovery bucket":  lostDiscoveryBucket,
 		"scale-in":                 scaleInReclaims,
 		"a console that is not up": consoleFallsBack,
 		"roles":                    rolesOnlyGrow,
@@ -192,6 +196,37 @@ func etcdVolume(r *rack) {
 	r.fails(r.DeleteVolume(r.Context(), "vol-a"), "attached to "+id)
 	r.must(r.Terminate(r.Context(), id))
 	r.equal("what outlives the instance", []any{r.listed(id).Volume, r.fleet().Volumes}, []any{"", []string{"vol-a"}})
+}
+
+// droppedVolume meets the refusal that follows when EC2 could not use a volume's key.
+func droppedVolume(r *rack) {
+	r.update(true)
+	var spent string
+	r.cloud.Inject(func(c awstest.Call) awstest.Fault {
+		if token := c.Params.Get("ClientToken"); c.Action == "CreateVolume" && (spent == "" || token == spent) {
+			spent = token
+			return awstest.Fault{Status: http.StatusBadRequest, Code: "IdempotentParameterMismatch"}
+		}
+		return awstest.Fault{}
+	})
+	r.must(r.CreateVolume(r.Context(), "vol-a", "east"))
+	r.equal("volumes", r.fleet().Volumes, []string{"vol-a"})
+}
+
+func laggingListings(r *rack) {
+	r.update(true)
+	id := r.revise("web", "a")
+	for _, action := range []string{"DescribeSubnets", "DescribeSecurityGroups"} {
+		r.forgetNetwork()
+		r.cloud.Inject(failing(action, awstest.Lagging, 2))
+		r.fill("web", id)
+	}
+}
+
+func lostDiscoveryBucket(r *rack) {
+	sure(blob.Write(r.Context(), r.Files.Bucket, identitiesFile, marshal(identities{Stores: []string{"s3://deleted/keys"}}), blob.Any))
+	_, err := r.PlanDestroy(r.Context())
+	r.must(err)
 }
 
 func scaleInReclaims(r *rack) {

@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -186,6 +187,10 @@ func (n *network) removeSecurityGroups(doomed listing[ec2types.SecurityGroup], a
 		}
 	}
 	return removeEach(n, doomed, unlinked, func(ctx context.Context, f *found[ec2types.SecurityGroup]) error {
-		return errOf(n.ec2.DeleteSecurityGroup(ctx, &ec2.DeleteSecurityGroupInput{GroupId: &f.id}))
+		_, err := n.ec2.DeleteSecurityGroup(ctx, &ec2.DeleteSecurityGroupInput{GroupId: &f.id})
+		if hasCode(err, "DependencyViolation") {
+			return cmp.Or(n.deletePodInterfaces(ctx, f.id), err)
+		}
+		return err
 	})
 }

@@ -139,6 +139,21 @@ func (p *Provider) listClassics(ctx context.Context, vpc string) (listing[classi
 	return l, nil
 }
 
+// deletePodInterfaces removes the detached interfaces that the Amazon VPC network made in a security group.
+// It leaves one behind when its instance ends at the wrong moment, which then holds the group and a subnet for ever.
+func (p *Provider) deletePodInterfaces(ctx context.Context, group string) error {
+	interfaces, err := p.networkInterfaces(ctx, where("group-id", group))
+	for _, i := range interfaces {
+		if i.Status != ec2types.NetworkInterfaceStatusAvailable || !strings.HasPrefix(aws.ToString(i.Description), "aws-K8S-") {
+			continue
+		}
+		if _, err := p.ec2.DeleteNetworkInterface(ctx, &ec2.DeleteNetworkInterfaceInput{NetworkInterfaceId: i.NetworkInterfaceId}); ignoreGone(err) != nil {
+			return fmt.Errorf("deleting network interface %s: %w", aws.ToString(i.NetworkInterfaceId), err)
+		}
+	}
+	return err
+}
+
 // removePodRoutes clears the routes to the cluster's pods from the shared tables that its subnets use.
 func (n *network) removePodRoutes(ctx context.Context, after []*plan.Step) ([]*plan.Step, error) {
 	instances, err := n.instances(ctx)

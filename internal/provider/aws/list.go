@@ -83,7 +83,7 @@ func (p *Provider) List(ctx context.Context) (fleet.Fleet, error) {
 	held := map[string]string{}
 	for _, v := range have.volumes {
 		name := tags.Value(v.Tags, tags.Volume)
-		f.Volumes, held[holder(v)] = append(f.Volumes, name), name
+		f.Volumes, held[tags.Holder(v)] = append(f.Volumes, name), name
 	}
 	slices.Sort(f.Volumes)
 	for _, described := range have.instances {

@@ -157,7 +157,7 @@ func (p *Provider) listRouteTables(ctx context.Context, filters ...ec2types.Filt
 		func(page *ec2.DescribeRouteTablesOutput) []ec2types.RouteTable { return page.RouteTables })
 	return identify(kindRouteTable, items, err, func(t ec2types.RouteTable) (*string, []ec2types.Tag, bool) {
 		return t.RouteTableId, t.Tags, present(t.VpcId) && !slices.ContainsFunc(t.Associations, func(a ec2types.RouteTableAssociation) bool {
-			return a.RouteTableAssociationId == nil || a.SubnetId == nil && a.GatewayId == nil && !aws.ToBool(a.Main)
+			return a.RouteTableAssociationId == nil || a.SubnetId == nil && a.GatewayId == nil && a.PublicIpv4Pool == nil && !aws.ToBool(a.Main)
 		})
 	})
 }
@@ -173,4 +173,11 @@ func (p *Provider) listSecurityGroups(ctx context.Context, filters ...ec2types.F
 		group.name = *group.is.GroupName
 	}
 	return groups, err
+}
+
+func (p *Provider) networkInterfaces(ctx context.Context, filters ...ec2types.Filter) ([]ec2types.NetworkInterface, error) {
+	return allPages(ctx, ec2.NewDescribeNetworkInterfacesPaginator(p.ec2, &ec2.DescribeNetworkInterfacesInput{Filters: filters}),
+		func(page *ec2.DescribeNetworkInterfacesOutput) []ec2types.NetworkInterface {
+			return page.NetworkInterfaces
+		})
 }

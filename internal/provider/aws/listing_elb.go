@@ -77,7 +77,8 @@ func (p *Provider) listBalancers(ctx context.Context, pick func(name, vpc string
 		items, err := allPages(ctx, elb.NewDescribeLoadBalancersPaginator(p.elb, &elb.DescribeLoadBalancersInput{}),
 			func(page *elb.DescribeLoadBalancersOutput) []elbtypes.LoadBalancer { return page.LoadBalancers })
 		for _, b := range items {
-			if b.LoadBalancerName != nil && !pick(*b.LoadBalancerName, aws.ToString(b.VpcId)) {
+			// A Gateway Load Balancer is never the cluster's, and has neither a DNS name nor a scheme.
+			if b.Type == elbtypes.LoadBalancerTypeEnumGateway || b.LoadBalancerName != nil && !pick(*b.LoadBalancerName, aws.ToString(b.VpcId)) {
 				continue
 			}
 			if !present(b.LoadBalancerArn, b.LoadBalancerName, b.DNSName, b.CanonicalHostedZoneId) || b.Scheme == "" ||

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/prusik-k8s/prusik/internal/manifest"
@@ -29,10 +28,7 @@ type placement struct {
 // placedSubnets is keyed by the manifest's names.
 type placedSubnets map[string]placedSubnet
 
-type placedSubnet struct {
-	id, zone string
-	public   bool
-}
+type placedSubnet struct{ id, zone string }
 
 // placement returns the network as it is, and so lacks what has not been made yet. Applying a plan makes it read again.
 // It ignores why the manifest could not be applied: a roll must be able to go back whatever has been edited since.
@@ -93,11 +89,11 @@ func (n *network) placement(ctx context.Context) (placement, error) {
 func (n *network) placedSubnets() placedSubnets {
 	subnets := placedSubnets{}
 	for _, f := range unkept(n, n.have.subnets) {
-		subnets[strings.TrimSuffix(f.name, "."+n.name)] = placedSubnet{f.id, *f.is.AvailabilityZone, isPublic(f.tags[subnetTypeTag])}
+		subnets[strings.TrimSuffix(f.name, "."+n.name)] = placedSubnet{f.id, *f.is.AvailabilityZone}
 	}
 	for _, subnet := range n.spec.Subnets {
 		if id := n.subnets[subnet.Name].id; id != "" {
-			subnets[subnet.Name] = placedSubnet{id, subnet.Zone, isPublic(subnet.Type)}
+			subnets[subnet.Name] = placedSubnet{id, subnet.Zone}
 		}
 	}
 	return subnets
@@ -122,12 +118,8 @@ func (n *network) tablesInUse() listing[ec2types.RouteTable] {
 // Those appear a little after it does, and are waited for if workers have no other way to the API.
 func (n *network) balancerAddresses(ctx context.Context) (addresses []netip.Addr, err error) {
 	_, path, _ := strings.Cut(n.api.id, ":loadbalancer/")
-	in := &ec2.DescribeNetworkInterfacesInput{Filters: []ec2types.Filter{where("description", "ELB "+path)}}
 	err = n.await(ctx, "the addresses of "+n.api.Name, releaseLimit, func() (bool, error) {
-		interfaces, err := allPages(ctx, ec2.NewDescribeNetworkInterfacesPaginator(n.ec2, in),
-			func(page *ec2.DescribeNetworkInterfacesOutput) []ec2types.NetworkInterface {
-				return page.NetworkInterfaces
-			})
+		interfaces, err := n.networkInterfaces(ctx, where("description", "ELB "+path))
 		addresses = nil
 		for _, i := range interfaces {
 			if address, err := netip.ParseAddr(aws.ToString(i.PrivateIpAddress)); err == nil {

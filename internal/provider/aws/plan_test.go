@@ -2,6 +2,7 @@ package aws
 
 import (
 	"fmt"
+	"net/http"
 	"path"
 	"slices"
 	"strings"
@@ -39,6 +40,7 @@ func TestNetwork(t *testing.T) {
 		"egress": egressForms, "new NAT gateway": natReplacement, "drift": networkDrift, "removals wait": removalsWait,
 		"certificate": certificateComesAndGoes, "zones come and go": zonesComeAndGo, "dns None": dnsNone, "gossip": gossip,
 		"private zone": privateZone, "namesakes": namesakes, "impossible changes": impossibleChanges, "services": servicesInOwnVPC,
+		"pods' interfaces": podInterfaces,
 	} {
 		t.Run(name, func(t *testing.T) { story(newSite(t, account)) })
 	}
@@ -67,7 +69,7 @@ func privateLifeCycle(s *site) {
 	s.same(s.exit("utility-b"), have.gateways.first(attachedTo(have.vpc.id)).id)
 	s.same(*have.nats.byID(s.exit("b")).is.SubnetId, s.subnets()["utility-b"].id)
 	s.same([]int{len(s.subnets()), len(placed.balancer), len(placed.targetGroups[manifest.RoleControlPlane])}, []int{4, 2, 2})
-	s.same([]any{placed.zone, placed.publicName, s.subnets()["a"].public}, []any{path.Base(*s.zoneID), "", false})
+	s.same([]any{placed.zone, placed.publicName}, []any{path.Base(*s.zoneID), ""})
 
 	api := have.balancers.first(named[balancer](s.provider().balancerName(apiBalancer)))
 	s.same(s.listeners(), "[443/TLS 8443/TCP]")
@@ -358,4 +360,23 @@ func servicesInOwnVPC(s *site) {
 	s.same(s.update(publicCluster, true), "")
 	s.has(s.destroy(), "delete Classic load balancer web", "delete load balancer mail", "delete target group k8s-mail", "delete security group k8s-elb-web")
 	s.same([]any{s.grown(before), sure(classics.DescribeLoadBalancers(ctx, nil)).LoadBalancerDescriptions}, "[map[] []]")
+}
+
+func podInterfaces(s *site) {
+	s.update(publicCluster, true)
+	group := s.group(sgNodes).id
+	for _, description := range []string{"aws-K8S-i-0123456789abcdef0", "somebody's"} {
+		sure(s.ec2.CreateNetworkInterface(s.Context(), &ec2.CreateNetworkInterfaceInput{SubnetId: new(s.subnets()["a"].id), Groups: []string{group}, Description: &description}))
+	}
+	s.account.Calls()
+	refused := false
+	s.account.Inject(func(c awstest.Call) awstest.Fault {
+		if refused || c.Action != "DeleteSecurityGroup" || c.Params.Get("GroupId") != group {
+			return awstest.Fault{}
+		}
+		refused = true
+		return awstest.Fault{Status: http.StatusBadRequest, Code: "DependencyViolation"}
+	})
+	s.destroy()
+	s.same(len(slices.DeleteFunc(s.account.Calls(), func(c awstest.Call) bool { return c.Action != "DeleteNetworkInterface" })), 1)
 }

@@ -124,6 +124,9 @@ func createOnce[T any](n *network, r *resource, detail string, known listing[T],
 	r.create(detail, func(ctx context.Context) (*string, error) {
 		for attempt := 1; ; attempt++ {
 			id, err := call(ctx)
+			if id != nil {
+				n.made.at(r.Kind).Store(*id, nil)
+			}
 			refused := throttled(err) || hasCode(err, notYetKnown...)
 			if !refused && !transient(err) || attempt == attempts {
 				return id, err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -57,7 +58,9 @@ func (p *Provider) surveyNetwork(ctx context.Context, set *manifest.Set) (*surve
 	reads.Go(func() error { return p.surveySubnets(ctx, s, set) })
 	reads.Go(gather(ctx, &s.addresses, p.listAddresses, marked, where("allocation-id", allocations...), where("public-ip", publicIPs...)))
 	reads.Go(gather(ctx, &s.nats, p.listNATs, marked, where("nat-gateway-id", nats...)))
-	reads.Go(gather(ctx, &s.securityGroups, p.listSecurityGroups, where("group-name", p.securityGroupNames()...)))
+	reads.Go(func() error {
+		return gatherMade(ctx, p.made.at(kindSecurityGroup), &s.securityGroups, p.listSecurityGroups, where("group-name", p.securityGroupNames()...))
+	})
 	reads.Go(func() error { return p.surveyBalancers(ctx, s) })
 	reads.Go(func() (err error) {
 		s.zones, err = p.surveyZones(ctx, set.Cluster)
@@ -76,7 +79,7 @@ func (p *Provider) surveySubnets(ctx context.Context, s *survey, set *manifest.S
 	for _, subnet := range set.Cluster.Spec.Subnets {
 		shared = append(shared, subnet.ID)
 	}
-	return gather(ctx, &s.subnets, p.listSubnets, p.marked(), where("subnet-id", shared...))()
+	return gatherMade(ctx, p.made.at(kindSubnet), &s.subnets, p.listSubnets, p.marked(), where("subnet-id", shared...))
 }
 
 // gather lists what passes any of the filters. Resources are asked for by filter even when their ids
@@ -96,6 +99,24 @@ func gather[T any](ctx context.Context, into *listing[T], list lister[T], filter
 		}
 		return nil
 	}
+}
+
+// gatherMade gathers until the listing has what this process made: groups are placed seconds later, when EC2 may not list it yet.
+func gatherMade[T any](ctx context.Context, made *sync.Map, into *listing[T], list lister[T], filters ...ec2types.Filter) error {
+	err := repeat(ctx, consistencyLimit, func() error {
+		err := gather(ctx, into, list, filters...)()
+		for id := range made.Range {
+			if into.byID(id.(string)) == nil {
+				return cmp.Or(err, errUnlisted)
+			}
+		}
+		return err
+	}, unlisted)
+	if unlisted(err) { // Somebody else has deleted it.
+		made.Clear()
+		return nil
+	}
+	return err
 }
 
 func (p *Provider) surveyVPC(ctx context.Context, s *survey, shared string, marked ec2types.Filter) error {

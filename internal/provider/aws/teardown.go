@@ -79,6 +79,7 @@ func removeEach[T any](n *network, doomed listing[T], after []*plan.Step, remove
 			change.Details = []string{f.id}
 		}
 		steps = append(steps, n.add(change, func(ctx context.Context) error {
+			n.made.at(f.kind).Delete(f.id)
 			refusals := 0
 			return repeat(ctx, releaseLimit, func() error { return ignoreGone(remove(ctx, f)) }, func(err error) bool {
 				inUse := hasCode(err, "DependencyViolation", "ResourceInUse", "InvalidIPAddress.InUse")

@@ -7,9 +7,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
@@ -31,16 +32,6 @@ func (p *Provider) volumes(ctx context.Context, filters ...ec2types.Filter) ([]e
 	return slices.DeleteFunc(found, func(v ec2types.Volume) bool {
 		return v.State == ec2types.VolumeStateDeleting || v.State == ec2types.VolumeStateDeleted
 	}), nil
-}
-
-// holder returns the instance that has a volume attached, or "".
-func holder(v ec2types.Volume) string {
-	for _, a := range v.Attachments {
-		if a.State != ec2types.VolumeAttachmentStateDetached {
-			return aws.ToString(a.InstanceId)
-		}
-	}
-	return ""
 }
 
 // CreateVolume implements provider.Provider.
@@ -70,19 +61,36 @@ func (p *Provider) createVolume(ctx context.Context, name, subnet string, groups
 		return err
 	}
 	disk := etcdDisk(p.Set, groups)
-	_, err = p.ec2.CreateVolume(ctx, &ec2.CreateVolumeInput{
-		AvailabilityZone: &place.zone, ClientToken: new(digest(p.UID, name)), Encrypted: new(true), KmsKeyId: optional(disk.KMSKeyID),
+	err = p.orderVolume(ctx, name, &ec2.CreateVolumeInput{
+		AvailabilityZone: &place.zone, Encrypted: new(true), KmsKeyId: optional(disk.KMSKeyID),
 		Size: new(int32(disk.VolumeSize)), VolumeType: ec2types.VolumeType(disk.VolumeType),
 		Iops: optional(int32(disk.VolumeIOPS)), Throughput: optional(int32(disk.VolumeThroughput)),
 		TagSpecifications: tagged(ec2types.ResourceTypeVolume, p.volumeTags(name, groups)),
 	})
-	if err = ignore(err, "IdempotentParameterMismatch"); err == nil {
+	if err == nil {
 		err = repeat(ctx, consistencyLimit, func() error { return p.volumeReady(ctx, named) }, unlisted)
 	}
 	if err != nil {
 		return fmt.Errorf("creating volume %s: %w", name, err)
 	}
 	return nil
+}
+
+// orderVolume goes through a fixed series of client tokens, because EC2 refuses the token of a volume that it has
+// dropped. The same refusal meets one whose volume was just made with other settings, and that is soon listed.
+func (p *Provider) orderVolume(ctx context.Context, name string, create *ec2.CreateVolumeInput) error {
+	for spent := 0; ; spent++ {
+		create.ClientToken = new(digest(p.UID, name, strconv.Itoa(spent)))
+		if _, err := p.ec2.CreateVolume(ctx, create); !hasCode(err, "IdempotentParameterMismatch") {
+			return err
+		}
+		if err := pause(ctx, 2*time.Second); err != nil {
+			return err
+		}
+		if made, err := p.volumes(ctx, where("tag:"+tags.Volume, name)); err != nil || len(made) > 0 {
+			return err
+		}
+	}
 }
 
 // volumeReady is needed because EC2 checks a KMS key only afterwards, and then drops the volume without a word.
@@ -154,7 +162,7 @@ func (p *Provider) volumeTags(name string, groups []string) map[string]string {
 func (p *Provider) DeleteVolume(ctx context.Context, name string) error {
 	found, err := p.volumes(ctx, where("tag:"+tags.Volume, name))
 	for _, v := range found {
-		if instance := holder(v); instance != "" {
+		if instance := tags.Holder(v); instance != "" {
 			return fmt.Errorf("volume %s is attached to %s", name, instance)
 		}
 		if err := p.deleteVolume(ctx, v); err != nil {

@@ -12,6 +12,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -51,6 +52,10 @@ var (
 	Denied      = Fault{Status: http.StatusForbidden, Code: "AccessDenied"}
 	// ShortPage keeps back half of a list, and so all of a list of one, for the next page.
 	ShortPage = Fault{edit: (*Account).shorten}
+	// Lagging empties one of EC2's lists, as if nothing in it were known yet.
+	Lagging = Fault{edit: func(_ *Account, _ Call, reply *element) {
+		reply.Children = slices.DeleteFunc(reply.Children, (*element).isList)
+	}}
 )
 
 // MissingField drops the nth field, counted round and round, from the reply to a read.

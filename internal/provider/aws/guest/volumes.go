@@ -37,20 +37,11 @@ func (c *Cloud) volumes(ctx context.Context) (map[string]types.Volume, error) {
 	return volumes, nil
 }
 
-func holder(volume types.Volume) string {
-	for _, attachment := range volume.Attachments {
-		if attachment.State != types.VolumeAttachmentStateDetached {
-			return aws.ToString(attachment.InstanceId)
-		}
-	}
-	return ""
-}
-
 func (c *Cloud) addVolumes(ctx context.Context, instances []fleet.Instance) error {
 	volumes, err := c.volumes(ctx)
 	attached := map[string]string{}
 	for name, volume := range volumes {
-		attached[holder(volume)] = name
+		attached[tags.Holder(volume)] = name
 	}
 	for n, i := range instances {
 		instances[n].Volume = attached[i.ID]
@@ -65,7 +56,7 @@ func (c *Cloud) Attach(ctx context.Context, name string) (string, error) {
 		return "", err
 	}
 	volume, exists := volumes[name]
-	switch other := holder(volume); {
+	switch other := tags.Holder(volume); {
 	case !exists:
 		return "", fmt.Errorf("volume %s does not exist", name)
 	case other == "":

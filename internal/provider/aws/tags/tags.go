@@ -66,3 +66,13 @@ func Instance(i ec2.Instance) fleet.Instance {
 	}
 	return described
 }
+
+// Holder returns the instance that has a volume attached, or "".
+func Holder(v ec2.Volume) string {
+	for _, a := range v.Attachments {
+		if a.State != ec2.VolumeAttachmentStateDetached {
+			return aws.ToString(a.InstanceId)
+		}
+	}
+	return ""
+}

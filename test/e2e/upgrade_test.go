@@ -88,7 +88,12 @@ spec:
     metadata: {labels: {app: inside}}
     spec:
       serviceAccountName: user
-      containers: [{name: inside, image: "` + image.Probe + `", command: [/host/inside], volumeMounts: [{name: host, mountPath: /host}]}]
+      containers:
+      - name: inside
+        image: ` + image.Probe + `
+        command: [/host/inside]
+        readinessProbe: {tcpSocket: {port: 8080}, periodSeconds: 1, timeoutSeconds: 3}
+        volumeMounts: [{name: host, mountPath: /host}]
       volumes: [{name: host, hostPath: {path: /opt}}]
 `
 
@@ -108,6 +113,7 @@ func noRequestFails(t *testing.T, shape harness.Shape) {
 	c.prusik("rolling-update cluster --yes")
 	c.wantNoFailure(c.wantWhole(newVersion, newVersion))
 
+	c.deploy("inside", fmt.Sprintf(inside, 2), 2) // the roll does not wait for the last pod that it moved to start
 	c.deploy("inside", fmt.Sprintf(inside, 0), 0)
 	c.kubectl("wait", "--for=delete", "pods", "-l", "app=inside", "--timeout=1m")
 	tallies := must(c.api.Core.ConfigMaps("default").List(t.Context(), metav1.ListOptions{LabelSelector: "tally"})).Items

@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"log"
+	"net"
+	"net/http"
 	"os"
 	"os/signal"
 	"syscall"
@@ -15,6 +17,7 @@ import (
 
 	"github.com/prusik-k8s/prusik/internal/harness"
 	"github.com/prusik-k8s/prusik/internal/kube"
+	"github.com/prusik-k8s/prusik/internal/wire"
 )
 
 func main() {
@@ -35,6 +38,12 @@ func run() error {
 	if err != nil {
 		return err
 	}
+	// Only now is the pod ready: stopped any sooner, it would leave no tally.
+	ready, err := net.Listen("tcp", ":8080")
+	if err != nil {
+		return err
+	}
+	go wire.Serve(stopped, ready, http.NotFoundHandler())
 	<-stopped.Done()
 	tally, err := json.Marshal(load.Stop())
 	if err != nil {

@@ -161,7 +161,13 @@ func (p *Provider) conclude(ctx context.Context, g scalingGroup, a admission, at
 			return err
 		}
 	}
-	g, err := p.group(ctx, g.instanceGroup())
+	name := g.instanceGroup()
+	err := repeat(ctx, consistencyLimit, func() (err error) {
+		if g, err = p.group(ctx, name); err == nil && attached && (g.has(a.old) || a.placeGivenUp(g)) {
+			return fmt.Errorf("waiting for group %s to show the exchange: %w", name, errUnlisted)
+		}
+		return err
+	}, unlisted)
 	if err == nil { // Bounds that excluded the size would change it, and cost an undrained instance.
 		err = p.resize(ctx, g, bounds{min(a.min, g.size), max(a.max, g.size), g.size})
 	}

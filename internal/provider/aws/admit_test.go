@@ -17,6 +17,7 @@ func TestAdmit(t *testing.T) {
 		"a free place is taken after any write":    freePlaceResumes,
 		"a newcomer that dies is undone":           deadNewcomer,
 		"the load balancer and the tags follow it": balancerFollows,
+		"a stale listing leaves the bounds right":  staleListing,
 	})
 }
 
@@ -71,6 +72,22 @@ func exchangeResumes(r *rack) {
 		in, out = out, in
 	}
 	r.equal("the writes of an exchange", writes, 9)
+}
+
+func staleListing(r *rack) {
+	r.update(true)
+	r.fill("web", r.revise("web", "old"))
+	old, newcomer := r.fleet().Instances[0].ID, r.stage("web", r.revise("web", "new"))
+	before, stale, listings := r.fleet(), awstest.Stale(), 0
+	r.cloud.Inject(func(c awstest.Call) awstest.Fault {
+		if c.Action != "DescribeAutoScalingGroups" || listings == 2 {
+			return awstest.Fault{}
+		}
+		listings++
+		return stale
+	})
+	r.must(r.Admit(r.Context(), newcomer, old))
+	r.undisturbed("after the exchange", before)
 }
 
 // freePlaceResumes has a group that cannot launch, because its security group has gone.

@@ -105,7 +105,8 @@ func (to pin) source() (*astypes.LaunchTemplateSpecification, *astypes.MixedInst
 		LaunchTemplate: &astypes.LaunchTemplate{LaunchTemplateSpecification: template},
 		InstancesDistribution: &astypes.InstancesDistribution{
 			OnDemandBaseCapacity: new(int32(e.Mix.OnDemandBase)), OnDemandPercentageAboveBaseCapacity: new(int32(e.Mix.OnDemandAboveBase)),
-			OnDemandAllocationStrategy: optional(e.Mix.OnDemandStrategy), SpotAllocationStrategy: optional(e.Mix.SpotStrategy),
+			// These are AWS's defaults. Left out, a strategy would stay as an earlier revision had it.
+			OnDemandAllocationStrategy: new(cmp.Or(e.Mix.OnDemandStrategy, "prioritized")), SpotAllocationStrategy: new(cmp.Or(e.Mix.SpotStrategy, "lowest-price")),
 			SpotInstancePools: optional(int32(e.Mix.SpotPools)), SpotMaxPrice: &e.MaxPrice, // An empty price removes the cap.
 		},
 	}

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
+	"os"
 
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
@@ -115,6 +117,9 @@ func (p *Provider) storeLocation() (bucket, prefix string, err error) {
 	bucket, prefix, ok := store.S3Location(p.Store, p.name)
 	if !ok {
 		return "", "", fmt.Errorf("instances on AWS cannot read state store %s: use s3://BUCKET", p.Store)
+	}
+	if os.Getenv("S3_ENDPOINT") != "" {
+		return "", "", errors.New("instances on AWS cannot read a state store at S3_ENDPOINT: unset it, and use a bucket on Amazon's S3")
 	}
 	return bucket, prefix, nil
 }

@@ -58,6 +58,15 @@ var (
 	}}
 )
 
+// Stale answers each call that meets it as the first of them was answered.
+func Stale() Fault {
+	var first *element
+	return Fault{edit: func(_ *Account, _ Call, reply *element) {
+		first = cmp.Or(first, new(*reply))
+		*reply = *first
+	}}
+}
+
 // MissingField drops the nth field, counted round and round, from the reply to a read.
 func MissingField(n int) Fault {
 	return Fault{edit: func(_ *Account, call Call, reply *element) {

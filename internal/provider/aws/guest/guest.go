@@ -5,10 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"os"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -48,7 +50,9 @@ func New(ctx context.Context) (*Cloud, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading what the user data left: %w", err)
 	}
-	sdk, err := config.LoadDefaultConfig(ctx, config.WithRegion(c.config.Region), config.WithRetryMode(aws.RetryModeAdaptive))
+	// The SDK would wait for a reply for ever, and one of the agent's jobs with it.
+	client := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) { t.ResponseHeaderTimeout = 30 * time.Second })
+	sdk, err := config.LoadDefaultConfig(ctx, config.WithRegion(c.config.Region), config.WithRetryMode(aws.RetryModeAdaptive), config.WithHTTPClient(client))
 	if err != nil {
 		return nil, err
 	}

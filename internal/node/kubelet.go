@@ -95,8 +95,8 @@ func (k *kubelet) renew(ctx context.Context, host string) error {
 	k.health = &http.Client{Timeout: 3 * time.Second, Transport: &http.Transport{
 		TLSClientConfig: &tls.Config{RootCAs: pki.Pool(k.Node.Cluster.Trust.CA), Certificates: []tls.Certificate{certificate}},
 	}}
-	// The spread keeps nodes that joined together from renewing together.
-	k.renewAt = time.Now().Add(join.Lifetime/3 + rand.N(join.Lifetime/3))
+	// The spread keeps nodes that joined together from renewing together. Only the wall clock runs while a laptop sleeps.
+	k.renewAt = time.Now().Round(0).Add(join.Lifetime/3 + rand.N(join.Lifetime/3))
 	k.stop() // older kubelets read their serving certificate only once
 	return nil
 }

@@ -57,6 +57,11 @@ func TestVMRunsALocalCluster(t *testing.T) {
 	h.Want(fromPod, "web-")
 	h.Want("find /sys/fs/cgroup -path '*prusik-*kubepods*' -name memory.max | xargs cat", "67108864")
 
+	// The host wakes from a sleep that has outlasted every certificate but the authorities'.
+	h.Want("date --set '+100 days'; " + prusik + "export kubeconfig --admin")
+	h.Want("for try in $(seq 100); do " + fromPod + " && exit; sleep 3; done; false")
+	h.Want(validate, "is ready")
+
 	h.Restart()
 	h.Want(prusik+"update cluster --yes", "starting it on its volumes")
 	h.Want(validate, "is ready")

@@ -61,7 +61,7 @@ func (c *ControlPlane) certify(context.Context) error {
 	if err := instance.WriteFiles(files); err != nil {
 		return err
 	}
-	c.certified.Store(new(time.Now()))
+	c.certified.Store(new(time.Now().Round(0))) // by the wall clock, which also runs while a laptop sleeps
 	return nil
 }
 

@@ -93,7 +93,7 @@ func (c *ControlPlane) Run(ctx context.Context) {
 			}
 		}()
 	}
-	go c.Every(ctx, time.Hour, instance.Background("certificates"), c.certify)
+	go c.Every(ctx, 10*time.Second, instance.Background("certificates"), c.certify)
 	go c.Every(ctx, tick, instance.APIServer, (&servers{ControlPlane: c, controllers: &controllers{ControlPlane: c}}).reconcile)
 	go c.Every(ctx, tick, instance.Background("backup"), (&backups{ControlPlane: c}).reconcile)
 	go c.Every(ctx, tick, instance.Background("add-ons"), (&addons{ControlPlane: c}).reconcile)

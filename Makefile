@@ -6,7 +6,7 @@ PREFIX  ?= /usr/local
 export PRUSIK_TOOLS ?= $(CACHE)/tools
 export CGO_ENABLED  := 0
 
-.PHONY: build install dist setup demo test test-unit test-e2e test-aws test-vm sim bench lint
+.PHONY: build install dist setup demo test test-long test-unit test-e2e test-aws test-vm sim bench lint
 
 build: ## Write the binaries to bin/
 	go build -ldflags '-s -w -X github.com/prusik-k8s/prusik/internal/cli.version=$(VERSION)' -o bin/ ./cmd/...
@@ -26,21 +26,35 @@ setup: ## Install the tools and fill the asset cache
 demo: setup build ## Create a cluster, upgrade it under load, and delete it
 	go run ./tools/demo -prusik bin/prusik
 
-test: test-unit test-aws test-e2e ## Run every test
+# The end-to-end tests of `make test`: one of each kind. `make test-long` has all the others.
+CORE := ^Test(LifeCycle|NoRequestFails|FreshWorkers|KilledInEachStageAndResumed|Check|Defaults|WithoutRoot|LocalProvider|Every)
+RIG  := ^TestRig
+
+GO_TEST := PRUSIK_OFFLINE=1 AWS_EC2_METADATA_DISABLED=true go test -timeout 75m
+# These run bin/prusik, which Go's cache of results knows nothing of.
+BINARY_TEST := $(GO_TEST) -count=1 -artifacts -outputdir '$(CURDIR)/bin'
+
+# Packages run side by side, the slowest first. Real clusters run one at a time, since each needs both of two cores at times.
+test: setup build ## Run the package tests, all AWS tests, and the core of the end-to-end tests
+	$(BINARY_TEST) -skip '$(RIG)' ./test/aws/... ./internal/provider/aws ./cmd/... ./internal/... ./tools/...
+	$(BINARY_TEST) -run '$(RIG)' ./test/aws
+	$(BINARY_TEST) -run '$(CORE)' ./test/e2e
+
+test-long: setup build ## Run the other end-to-end tests
+	$(BINARY_TEST) -skip '$(CORE)' ./test/e2e
 
 test-unit: setup
-	PRUSIK_OFFLINE=1 go test $$(go list ./... | grep -v -e /prusik/test/ -e /provider/aws)
+	$(GO_TEST) $$(go list ./... | grep -v -e /prusik/test/ -e /provider/aws)
 
-# One cluster at a time: each keeps two cores busy.
 test-e2e: setup build
-	PRUSIK_OFFLINE=1 go test -count=1 -v -timeout 75m ./test/e2e $(if $(RUN),-run '$(RUN)')
+	$(BINARY_TEST) -v -run '$(RUN)' ./test/e2e
 
 test-aws: setup build
-	PRUSIK_OFFLINE=1 AWS_EC2_METADATA_DISABLED=true go test -count=1 -v -timeout 40m -p 1 ./internal/provider/aws/... ./test/aws/... $(if $(RUN),-run '$(RUN)')
+	$(BINARY_TEST) -v -run '$(RUN)' -p 1 ./internal/provider/aws/... ./test/aws/...
 
 test-vm: setup build ## Run the tests that need systemd, cgroup v2 or a reboot, in a Debian guest
 	PRUSIK_OFFLINE= go run ./tools/setup -vm
-	PRUSIK_OFFLINE=1 AWS_EC2_METADATA_DISABLED=true go test -count=1 -v -timeout 90m -p 1 -tags vm ./test/vm ./test/aws -run '$(or $(RUN),TestVM)'
+	$(BINARY_TEST) -v -p 1 -tags vm ./test/vm ./test/aws -run '$(or $(RUN),TestVM)'
 
 sim: ## Check the invariants on many simulated rolls
 	go run ./tools/sim -seeds $(SEEDS)

@@ -63,7 +63,7 @@ func TestVMRunsALocalCluster(t *testing.T) {
 	h.Want(validate, "is ready")
 
 	h.Restart()
-	h.Want(prusik+"update cluster --yes", "starting it on its volumes")
+	h.Want(prusik+"update cluster --yes --admin", "starting it on its volumes") // the clock is back, so the credential is not valid yet
 	h.Want(validate, "is ready")
 	h.Want("kubectl get deployment web", "web")
 

@@ -27,7 +27,7 @@ demo: setup build ## Create a cluster, upgrade it under load, and delete it
 	go run ./tools/demo -prusik bin/prusik
 
 # The end-to-end tests of `make test`: one of each kind. `make test-long` has all the others.
-CORE := ^Test(LifeCycle|NoRequestFails|FreshWorkers|KilledInEachStageAndResumed|Check|Defaults|WithoutRoot|LocalProvider|Every)
+CORE := ^Test(LifeCycle|NoRequestFailsWithOne|FreshWorkers|KilledInEachStageAndResumed|Check|Defaults|WithoutRoot|LocalProvider|Every)
 RIG  := ^TestRig
 
 GO_TEST := PRUSIK_OFFLINE=1 AWS_EC2_METADATA_DISABLED=true go test -timeout 75m

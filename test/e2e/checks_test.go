@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/version"
@@ -36,8 +37,16 @@ func (c *cluster) wantWhole(controlPlane, workers string) harness.Tally {
 		c.Errorf("the API server is %s emulating 1.%s, want %s", served.GitVersion, served.EmulationMinor, controlPlane)
 	}
 	instances := c.instances("")
-	c.wantCleanNodes(instances, controlPlane, workers)
-	c.wantCleanEtcd(instances)
+	// After a crash, or a roll that could not use the API, the agents tidy up a moment after the cluster is healthy.
+	var left []string
+	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
+		if left = slices.Concat(c.leftOnNodes(instances, controlPlane, workers), c.leftInEtcd(instances)); left == nil {
+			break
+		}
+	}
+	for _, what := range left {
+		c.Error(what)
+	}
 	c.wantNoStaleAddress(instances)
 	return tally
 }
@@ -49,16 +58,15 @@ func (c *cluster) wantKept(acknowledged []string) {
 	}
 }
 
-func (c *cluster) wantCleanNodes(instances []instance, controlPlane, workers string) {
-	c.Helper()
+func (c *cluster) leftOnNodes(instances []instance, controlPlane, workers string) (left []string) {
 	for _, i := range instances {
 		if i.Status == "Detached" {
-			c.Errorf("instance %s of %s is left outside its group", i.ID, i.InstanceGroup)
+			left = append(left, fmt.Sprintf("instance %s of %s is left outside its group", i.ID, i.InstanceGroup))
 		}
 	}
 	nodes := must(c.api.Core.Nodes().List(c.Context(), metav1.ListOptions{})).Items
 	if len(nodes) != len(instances) {
-		c.Errorf("there are %d nodes for %d instances", len(nodes), len(instances))
+		left = append(left, fmt.Sprintf("there are %d nodes for %d instances", len(nodes), len(instances)))
 	}
 	for _, node := range nodes {
 		want := workers
@@ -66,20 +74,21 @@ func (c *cluster) wantCleanNodes(instances []instance, controlPlane, workers str
 			want = controlPlane
 		}
 		if got := node.Status.NodeInfo.KubeletVersion; got != "v"+want {
-			c.Errorf("node %s runs kubelet %s, want %s", node.Name, got, want)
+			left = append(left, fmt.Sprintf("node %s runs kubelet %s, want %s", node.Name, got, want))
 		}
 		if node.Spec.Unschedulable {
-			c.Errorf("node %s is left cordoned", node.Name)
+			left = append(left, fmt.Sprintf("node %s is left cordoned", node.Name))
 		}
 		for _, taint := range node.Spec.Taints {
 			if strings.HasPrefix(taint.Key, "prusik.io/") || strings.HasPrefix(taint.Key, "kops.k8s.io/") {
-				c.Errorf("node %s is left with taint %s", node.Name, taint.Key)
+				left = append(left, fmt.Sprintf("node %s is left with taint %s", node.Name, taint.Key))
 			}
 		}
 	}
 	if probes := must(c.api.Core.Pods("").List(c.Context(), metav1.ListOptions{LabelSelector: "prusik.io/probe"})).Items; len(probes) > 0 {
-		c.Errorf("probe pod %s is left", probes[0].Name)
+		left = append(left, fmt.Sprintf("probe pod %s is left", probes[0].Name))
 	}
+	return left
 }
 
 // wantNoStaleAddress sees that pods are sent to the API servers that there are, and to no other address.
@@ -103,20 +112,20 @@ func (c *cluster) wantNoStaleAddress(instances []instance) {
 	})
 }
 
-// wantCleanEtcd asks each member's agent what etcd itself lists.
-func (c *cluster) wantCleanEtcd(instances []instance) {
-	c.Helper()
+// leftInEtcd asks each member's agent what etcd itself lists.
+func (c *cluster) leftInEtcd(instances []instance) (left []string) {
 	seats := slices.DeleteFunc(slices.Clone(instances), func(i instance) bool { return !strings.HasPrefix(i.InstanceGroup, "control-plane") })
 	for _, i := range seats {
 		for n, view := range must(c.files.Report(fleet.Instance{ID: i.ID, ControlPlane: true}).Read(c.Context())).Etcd {
 			if !view.Healthy || len(view.Voters) != len(seats) || len(view.Learners) > 0 {
-				c.Errorf("etcd cluster %d on %s is %+v, want %d voters and no learner", n, i.ID, view, len(seats))
+				left = append(left, fmt.Sprintf("etcd cluster %d on %s is %+v, want %d voters and no learner", n, i.ID, view, len(seats)))
 			}
 		}
 	}
 	if volumes := c.volumes(); len(volumes) != len(seats) {
-		c.Errorf("there are volumes %v for %d members", volumes, len(seats))
+		left = append(left, fmt.Sprintf("there are volumes %v for %d members", volumes, len(seats)))
 	}
+	return left
 }
 
 func (c *cluster) volumes() []string {

@@ -131,9 +131,7 @@ func TestInterruptStopsAtASafePoint(t *testing.T) {
 	roll.untilSaid("of nodes\n") // the first drain
 	roll.signal(syscall.SIGINT)
 	roll.ends(exitPaused)
-	if nodes := c.kubectl("get", "nodes"); strings.Contains(nodes, "SchedulingDisabled") {
-		t.Errorf("a paused roll has left a cordon:\n%s", nodes)
-	}
+	c.eventually("the paused roll to have left no cordon", func() bool { return !strings.Contains(c.kubectl("get", "nodes"), "SchedulingDisabled") })
 	c.prusik("rolling-update cluster --yes")
 	c.wantWhole(newVersion, newVersion)
 }

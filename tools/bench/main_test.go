@@ -6,7 +6,7 @@ import (
 )
 
 func TestAPatternThatMatchesNoSectionIsRefused(t *testing.T) {
-	if err := run(t.Context(), "absent", "upgarde"); err == nil || !strings.Contains(err.Error(), "upgrade, undo") {
+	if err := run(t.Context(), "absent", "nothing"); err == nil || !strings.Contains(err.Error(), "upgrade, undo") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -63,7 +63,7 @@ func (c *Cluster) DeleteSecrets(ctx context.Context, names []string) error {
 
 func (c *Cluster) changeSecrets(ctx context.Context, change func(map[string][]byte) error) error {
 	secrets, version, err := c.Files.Secrets().Get(ctx)
-	if errors.Is(err, blob.ErrNotFound) {
+	if errors.Is(err, blob.ErrNotFound) || err == nil && secrets == nil {
 		secrets, err = map[string][]byte{}, nil
 	}
 	if err == nil {

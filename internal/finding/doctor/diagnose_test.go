@@ -79,6 +79,7 @@ func TestDiagnose(t *testing.T) {
 		"a worker's clock is ahead": {func(c *cluster) {
 			c.report("w0", func(r *control.Report) { r.Beat += int64(5 * time.Minute) })
 		}, "", nil},
+		"an agent of a later release has a new fault": {func(c *cluster) { c.fault("w0", "not-invented-yet", "the disk hums") }, "warning agent-job-failing", []string{"the disk hums"}},
 		"the CNI is not blamed for a missing name": {func(c *cluster) {
 			c.fault("w0 w1", finding.GossipBlocked, "port 4000")
 			c.ready("w0", v1.ConditionFalse, noCNI)

@@ -54,7 +54,9 @@ func (o Observation) symptoms(i fleet.Instance) []symptom {
 			"the control-plane agent, which publishes the API's name and holds its port, has stopped")
 	default:
 		for _, fault := range report.Faults {
-			if !o.Held || fault.Code != finding.PodNetworkBroken { // the network may be a pod, which is held too
+			if fault.Code.Kind().Code == "" { // the agent is of a later release
+				add(finding.JobFailing, fault.Text, "")
+			} else if !o.Held || fault.Code != finding.PodNetworkBroken { // the network may be a pod, which is held too
 				add(fault.Code, fault.Text, "")
 			}
 		}

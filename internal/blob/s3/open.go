@@ -30,6 +30,11 @@ const fallbackRegion = "us-east-1"
 // It runs from the end of the request to the start of the reply, so a backup may take as long as it needs.
 var replyTimeout = 30 * time.Second
 
+// WithReplyTimeout returns a copy of an SDK's client that gives up an attempt after replyTimeout.
+func WithReplyTimeout(client *awshttp.BuildableClient) *awshttp.BuildableClient {
+	return client.WithTransportOptions(func(t *http.Transport) { t.ResponseHeaderTimeout = replyTimeout })
+}
+
 // Open returns the objects of an S3 bucket under the folder prefix.
 //
 // It is configured as the AWS SDK is, unless S3_ENDPOINT is set: then, as in kops, by
@@ -81,7 +86,7 @@ func tune(o *s3.Options) {
 	// S3 answers so while a write to the key is in flight, and that may be our own lost attempt.
 	o.Retryer = retry.AddWithErrorCodes(o.Retryer, "ConditionalRequestConflict")
 	if client, ok := o.HTTPClient.(*awshttp.BuildableClient); ok {
-		o.HTTPClient = client.WithTransportOptions(func(t *http.Transport) { t.ResponseHeaderTimeout = replyTimeout })
+		o.HTTPClient = WithReplyTimeout(client)
 	}
 	o.DisableLogOutputChecksumValidationSkipped = true
 	if o.BaseEndpoint != nil { // Other services often lack bucket host names and trailing checksums.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"os"
 	"time"
 
@@ -50,8 +49,7 @@ func New(ctx context.Context) (*Cloud, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading what the user data left: %w", err)
 	}
-	// The SDK would wait for a reply for ever, and one of the agent's jobs with it.
-	client := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) { t.ResponseHeaderTimeout = 30 * time.Second })
+	client := s3.WithReplyTimeout(awshttp.NewBuildableClient()) // a silent call would hold one of the agent's jobs for ever
 	sdk, err := config.LoadDefaultConfig(ctx, config.WithRegion(c.config.Region), config.WithRetryMode(aws.RetryModeAdaptive), config.WithHTTPClient(client))
 	if err != nil {
 		return nil, err

@@ -24,6 +24,29 @@ func TestAccount(t *testing.T) {
 			t.Errorf("got %+v, %v, want it beside the default VPC", all, err)
 		}
 	})
+	t.Run("gives no address twice", func(t *testing.T) {
+		const usable = 11 // of the 16 in a /28
+		client := ec2.NewFromConfig(account.Config("us-west-1"))
+		vpc, err := client.CreateVpc(t.Context(), &ec2.CreateVpcInput{CidrBlock: new("10.0.0.0/16")})
+		if err != nil {
+			t.Fatal(err)
+		}
+		subnet, err := client.CreateSubnet(t.Context(), &ec2.CreateSubnetInput{VpcId: vpc.Vpc.VpcId, CidrBlock: new("10.0.0.0/28")})
+		if err != nil {
+			t.Fatal(err)
+		}
+		given := map[string]bool{}
+		for range usable {
+			out, err := client.CreateNetworkInterface(t.Context(), &ec2.CreateNetworkInterfaceInput{SubnetId: subnet.Subnet.SubnetId})
+			if err != nil {
+				t.Fatal(err)
+			}
+			given[*out.NetworkInterface.PrivateIpAddress] = true
+		}
+		if len(given) != usable || given["10.0.0.1"] {
+			t.Errorf("got %v, want %d addresses, and not the router's", given, usable)
+		}
+	})
 	t.Run("holds an object as large as an API server", func(t *testing.T) {
 		bucket, err := s3.Open(t.Context(), account.Bucket, "assets")
 		if err != nil {

@@ -5,7 +5,7 @@ from typing import Any
 from moto.core.exceptions import RESTError
 from moto.ec2 import responses, utils
 from moto.ec2.exceptions import DependencyViolationError, EC2ClientError
-from moto.ec2.models import elastic_ip_addresses, nat_gateways, route_tables, security_groups, subnets, vpcs
+from moto.ec2.models import elastic_ip_addresses, elastic_network_interfaces, nat_gateways, route_tables, security_groups, subnets, vpcs
 from moto.elbv2 import models as elb
 from moto.route53 import models as route53
 from moto.route53.exceptions import Route53ClientError
@@ -42,6 +42,13 @@ def ranges_are_associated_once(stock: Method, self: Any, cidr_block: str, *args:
     if any(a["cidr_block"] == cidr_block and a["cidr_block_state"]["state"] == "associated" for a in self.get_cidr_block_association_set()):
         raise EC2ClientError("CidrConflict", f"The CIDR '{cidr_block}' conflicts with another")
     return stock(self, cidr_block, *args, **kwargs)
+
+
+@repair(elastic_network_interfaces.NetworkInterfaceBackend, "create_network_interface")
+def addresses_are_given_once(stock: Method, self: Any, subnet: Any, private_ip_address: Any, *args: Any, **kwargs: Any) -> Any:
+    """Moto draws an interface's address at random, and may then give the same one to an instance."""
+    subnet = self.get_subnet(subnet) if isinstance(subnet, str) else subnet
+    return stock(self, subnet, private_ip_address or subnet.get_available_subnet_ip(None), *args, **kwargs)
 
 
 @repair(route_tables.RouteBackend, "associate_route_table")

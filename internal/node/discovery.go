@@ -73,7 +73,7 @@ func resolveAPI(ctx context.Context, i *instance.Instance) error {
 	// A resolver remembers for minutes that a name did not exist, so it is not asked before there is a control plane.
 	conn, err := wire.DialFirst(ctx, stringsOf(servers))
 	if err != nil {
-		return finding.APIUnreachable.Errorf("no control-plane agent answers: %w", err)
+		return finding.APIUnreachable.Errorf("no control-plane agent answers at %v: %w", servers, err)
 	}
 	_ = conn.Close()
 	resolved, err := net.DefaultResolver.LookupNetIP(ctx, "ip4", name+".")

@@ -37,18 +37,28 @@ func (c *cluster) wantWhole(controlPlane, workers string) harness.Tally {
 		c.Errorf("the API server is %s emulating 1.%s, want %s", served.GitVersion, served.EmulationMinor, controlPlane)
 	}
 	instances := c.instances("")
-	// After a crash, or a roll that could not use the API, the agents tidy up a moment after the cluster is healthy.
-	var left []string
-	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
-		if left = slices.Concat(c.leftOnNodes(instances, controlPlane, workers), c.leftInEtcd(instances)); left == nil {
-			break
-		}
-	}
-	for _, what := range left {
+	for _, what := range c.leftovers(instances, controlPlane, workers) {
 		c.Error(what)
 	}
 	c.wantNoStaleAddress(instances)
 	return tally
+}
+
+// wantWholeSoon is for a cluster that no roll has tidied, as after a crash or a pause.
+// Its agents do that, a moment after it is healthy.
+func (c *cluster) wantWholeSoon(controlPlane, workers string) harness.Tally {
+	c.Helper()
+	c.prusik("validate cluster --wait 3m")
+	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
+		if c.leftovers(c.instances(""), controlPlane, workers) == nil {
+			break
+		}
+	}
+	return c.wantWhole(controlPlane, workers)
+}
+
+func (c *cluster) leftovers(instances []instance, controlPlane, workers string) []string {
+	return slices.Concat(c.leftOnNodes(instances, controlPlane, workers), c.leftInEtcd(instances))
 }
 
 func (c *cluster) wantKept(acknowledged []string) {

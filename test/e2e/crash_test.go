@@ -97,7 +97,7 @@ func TestNewVoterDiesRightAfterPromotion(t *testing.T) {
 			pullPlug(voter)
 			c.wantText(roll.ends(exitRolledBack), voter.ID, "has died")
 			c.wantInstances(before)
-			c.wantWhole(oldVersion, oldVersion)
+			c.wantWholeSoon(oldVersion, oldVersion)
 		})
 	}
 }
@@ -112,7 +112,7 @@ func TestControlPlaneInstanceIsLostDuringCommit(t *testing.T) {
 	roll.untilSaid("lifting emulation")
 	pullPlug(only)
 	roll.ends(0)
-	c.wantWhole(newVersion, newVersion)
+	c.wantWholeSoon(newVersion, newVersion)
 }
 
 func TestInterruptStopsAtASafePoint(t *testing.T) {

@@ -191,7 +191,7 @@ func TestDoctor(t *testing.T) {
 		c.prusik("validate cluster --wait 3m")
 		c.wantText(c.prusik("logs", fresh.ID)+c.kubectl("get", "node", fresh.ID), "named ip-10-80-0-9.corp.example", " Ready")
 	})
-	c.wantWhole(oldVersion, oldVersion)
+	c.wantWholeSoon(oldVersion, oldVersion)
 }
 
 // dump returns the files of a support bundle, none of which may hold a secret.

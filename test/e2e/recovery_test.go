@@ -31,7 +31,7 @@ func TestLostControlPlaneReturnsOnItsVolume(t *testing.T) {
 	only, workers := c.instances(seat)[0], c.instances("nodes")
 	pullPlug(only)
 	c.replaced(only)
-	c.wantWhole(oldVersion, oldVersion)
+	c.wantWholeSoon(oldVersion, oldVersion)
 	c.wantWorkingPods()
 	if now := ids(c.instances("nodes")); !slices.Equal(now, ids(workers)) {
 		t.Errorf("the workers are %v, want %v", now, ids(workers))
@@ -46,7 +46,7 @@ func TestWholeClusterReturnsAfterItsHostStops(t *testing.T) {
 	c.eventually("the daemon to die", func() bool { return c.daemon(c.state().UID) == 0 })
 	c.wantText(c.exits(exitFailed, "validate cluster"), "not running", "update cluster")
 	c.prusik("update cluster --yes")
-	c.wantWhole(oldVersion, oldVersion)
+	c.wantWholeSoon(oldVersion, oldVersion)
 }
 
 func TestMemberThatLostItsDataIsReplacedByARoll(t *testing.T) {
@@ -150,6 +150,6 @@ func TestFailedCreateIsCuredOrDeleted(t *testing.T) {
 		c.wantText(c.exits(exitFailed, "rolling-update cluster --yes"), "--cloudonly")
 		c.prusik("rolling-update cluster --yes --cloudonly")
 		c.boot()
-		c.wantWhole(oldVersion, oldVersion)
+		c.wantWholeSoon(oldVersion, oldVersion)
 	})
 }

@@ -132,7 +132,7 @@ func TestOperatorLosesTheAPI(t *testing.T) {
 		return conn, err
 	})
 	undone(c.startRoll("--api-server", fmt.Sprint("https://", gateway.Addr()), "--soak=10m"), cut, "the API cannot be reached")
-	c.wantWhole(oldVersion, oldVersion)
+	c.wantWholeSoon(oldVersion, oldVersion)
 }
 
 // Within a minor there is no point of no return, so even a failure among the workers takes the control plane back.

@@ -47,7 +47,7 @@ func TestBudgetThatAllowsNothingPauses(t *testing.T) {
 	before := pod()
 
 	c.wantText(c.exits(exitPaused, "rolling-update cluster --yes --force --instance-group nodes"), "default/db-budget", strings.Fields(before)[0])
-	c.wantWhole(oldVersion, oldVersion)
+	c.wantWholeSoon(oldVersion, oldVersion)
 	if after := pod(); after != before {
 		t.Errorf("the pod was %q and is %q", before, after)
 	}
@@ -56,7 +56,7 @@ func TestBudgetThatAllowsNothingPauses(t *testing.T) {
 
 	c.deploy("db", database+harness.Budget("db", 1), 1)
 	c.wantText(c.exits(exitFailed, "delete ig nodes --yes"), "cannot be drained", "budget")
-	c.wantWhole(oldVersion, oldVersion)
+	c.wantWholeSoon(oldVersion, oldVersion)
 }
 
 func TestWorkerThatFailsDuringTheSoakStopsTheRoll(t *testing.T) {
@@ -101,7 +101,7 @@ func TestOnlyProvenRevisionsLaunchByThemselves(t *testing.T) {
 		now := ids(c.instances("nodes"))
 		return len(now) == 2 && !slices.Contains(now, victim.ID)
 	})
-	c.wantWhole(oldVersion, oldVersion)
+	c.wantWholeSoon(oldVersion, oldVersion)
 	if extra := c.instances("extra"); len(extra) != 2 {
 		t.Errorf("the new group has instances %v, want two at once", extra)
 	}

@@ -18,7 +18,7 @@ import (
 
 // measureRecovery times what an operator runs when something is wrong, on a new cluster and on one with more nodes and data.
 func measureRecovery(ctx context.Context, p programs) error {
-	t := newTable("Real local nodes. Single runs.", "WORKERS", "DATA", "CHECK", "DOCTOR", "LOGS", "DUMP", "DELETE INSTANCE", "RESTORE")
+	t := newTable("Real local nodes. Single runs.", "WORKERS", "DATA", "CHECK", "DOCTOR", "LOGS", "DUMP", "DELETE A WORKER", "THE CONTROL PLANE", "RESTORE")
 	for _, size := range []struct{ workers, mib int }{{2, 0}, {10, 200}} {
 		err := p.onCluster(ctx, localShape(1, size.workers), func(box harness.Sandbox, _ time.Duration) error {
 			if err := fill(ctx, box, size.mib); err != nil {
@@ -40,9 +40,19 @@ func timeRecovery(ctx context.Context, box harness.Sandbox) (cells []string, err
 	if err != nil {
 		return nil, err
 	}
-	last := instances[len(instances)-1].ID
+	var worker, controlPlane string
+	for _, i := range instances {
+		if i.InstanceGroup == "nodes" {
+			worker = i.ID
+		} else {
+			controlPlane = i.ID
+		}
+	}
 	// A roll begins with a backup, and so gives the restore one that has the data.
-	for _, command := range []string{"check cluster --kubernetes-version " + newVersion, "doctor cluster", "logs " + last + " kubelet", "toolbox dump --dir " + box.Dir, "delete instance --yes " + last} {
+	for _, command := range []string{
+		"check cluster --kubernetes-version " + newVersion, "doctor cluster", "logs " + worker + " kubelet", "toolbox dump --dir " + box.Dir,
+		"delete instance --yes " + worker, "delete instance --yes " + controlPlane,
+	} {
 		took, err := box.Time(ctx, command)
 		if err != nil {
 			return nil, err

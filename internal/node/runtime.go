@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"time"
@@ -27,14 +26,7 @@ import (
 	"github.com/prusik-k8s/prusik/internal/wire"
 )
 
-const (
-	containerdConfig = revision.ConfigDir + "/containerd.toml"
-	cniDir           = revision.ConfigDir + "/cni"
-	// The makers of pod networks install into these two.
-	standardCNIDir = "/etc/cni/net.d"
-	standardCNIBin = "/opt/cni/bin"
-	forwarding     = "/proc/sys/net/ipv4/ip_forward"
-)
+const containerdConfig = revision.ConfigDir + "/containerd.toml"
 
 // containerRuntime is containerd and the pod network.
 type containerRuntime struct {
@@ -180,44 +172,6 @@ func (r *containerRuntime) prefetch(ctx context.Context) {
 	for _, name := range []string{image.Pause, image.DNS} {
 		_, _ = r.images.PullImage(ctx, &cri.PullImageRequest{Image: &cri.ImageSpec{Image: name}}, grpc.WaitForReady(true))
 	}
-}
-
-// connectPods readies the pod network. Any but kubenet comes as a pod, which needs the kubelet to start first.
-func (r *containerRuntime) connectPods(ctx context.Context, pods netip.Prefix) error {
-	if err := os.WriteFile(forwarding, []byte("1"), 0); err != nil {
-		return err
-	}
-	switch r.Node.Cluster.Network {
-	case revision.Kubenet:
-		return r.setUpKubenet(ctx, pods)
-	case "flannel", "canal": // flannel refuses to start without it, and cannot load it
-		if err := process.Tool(ctx, "modprobe", "br_netfilter"); err != nil {
-			return err
-		}
-	}
-	if r.networkDue.IsZero() {
-		r.networkDue = time.Now().Add(r.Patience)
-	}
-	return r.await(ctx, cri.RuntimeReady)
-}
-
-// setUpKubenet gives each pod a link. The cloud routes between nodes.
-func (r *containerRuntime) setUpKubenet(ctx context.Context, pods netip.Prefix) error {
-	network := fmt.Sprintf(`{"cniVersion": "0.4.0", "name": "kubenet", "plugins": [
-  {"type": "ptp", "ipam": {"type": "host-local", "ranges": [[{"subnet": %q}]], "routes": [{"dst": "0.0.0.0/0"}]}},
-  {"type": "portmap", "capabilities": {"portMappings": true}}
-]}
-`, pods)
-	if err := instance.WriteFiles(map[string][]byte{cniDir + "/10-kubenet.conflist": []byte(network)}); err != nil {
-		return err
-	}
-	rule := []string{"POSTROUTING", "-w", "-t", "nat", "-s", pods.String(), "!", "-d", r.Node.Cluster.NonMasquerade.String(), "-j", "MASQUERADE"}
-	if process.Tool(ctx, "iptables", append([]string{"-C"}, rule...)...) != nil {
-		if err := process.Tool(ctx, "iptables", append([]string{"-A"}, rule...)...); err != nil {
-			return fmt.Errorf("masquerading pods: %w", err)
-		}
-	}
-	return r.await(ctx, cri.NetworkReady)
 }
 
 func (r *containerRuntime) check(ctx context.Context) error {

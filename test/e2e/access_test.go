@@ -48,6 +48,7 @@ func TestDefaultsKeepStrangersAndNodesInTheirPlace(t *testing.T) {
 	}
 
 	c.run("images", pullsImages)
+	c.run("a call that comes before its Service", earlyCallGetsThrough)
 
 	// Another writer replaces the hosts file.
 	check(os.WriteFile(root+"/etc/hosts", []byte("192.0.2.1\ttheirs\n"), 0o644))

@@ -44,7 +44,7 @@ func (c *cluster) wantWhole(controlPlane, workers string) harness.Tally {
 	return tally
 }
 
-// wantWholeSoon is for a cluster that no roll has tidied, as after a crash or a pause.
+// wantWholeSoon is for a cluster that no roll has tidied, as after a crash, a pause, a restore or a resize.
 // Its agents do that, a moment after it is healthy.
 func (c *cluster) wantWholeSoon(controlPlane, workers string) harness.Tally {
 	c.Helper()

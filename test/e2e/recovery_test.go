@@ -109,7 +109,7 @@ func TestRestoreAfterEveryVolumeIsDestroyed(t *testing.T) {
 
 	c.wantText(c.prusik("restore cluster --backup", backup), "Later writes are lost", "Must specify --yes")
 	c.prusik("restore cluster --yes --backup", backup)
-	c.wantWhole(oldVersion, oldVersion)
+	c.wantWholeSoon(oldVersion, oldVersion)
 	c.wantKept(saved)
 	c.deploy("web", harness.Web, 3)
 	c.wantWorkingPods()
@@ -123,7 +123,7 @@ func TestRestoreReturnsToTheOlderMinor(t *testing.T) {
 	c.kubectl("create", "configmap", "after")
 
 	c.wantText(c.prusik("restore cluster --yes --backup", c.state().Roll.ID), "return to Kubernetes "+oldVersion, "present data is saved")
-	c.wantWhole(oldVersion, oldVersion)
+	c.wantWholeSoon(oldVersion, oldVersion)
 	if maps := c.kubectl("get", "configmaps"); !strings.Contains(maps, "before") || strings.Contains(maps, "after") {
 		t.Errorf("want the ConfigMap from before the backup alone:\n%s", maps)
 	}

@@ -121,7 +121,7 @@ func TestRemovingInstancesDrainsFirst(t *testing.T) {
 	c.wantText(c.prusik("delete ig extra --yes"), "Draining")
 	c.wantText(c.exits(exitFailed, "delete ig --yes", seat), "holds an etcd member")
 
-	c.wantNoFailure(c.wantWhole(oldVersion, oldVersion))
+	c.wantNoFailure(c.wantWholeSoon(oldVersion, oldVersion))
 	if left := c.instances(""); len(left) != 2 || slices.Contains(ids(left), old) {
 		t.Errorf("the instances are %v", left)
 	}

@@ -120,6 +120,7 @@ func (c *cloud) admit(s api.Swap) error {
 		old.InGroup = false
 	}
 	newcomer.InGroup = true
+	c.shareCPUs()
 	return nil
 }
 

@@ -127,7 +127,7 @@ func (c *cloud) attend(r *running, spec machine.Spec) {
 	group, err := c.cgroup.Child(r.ID)
 	c.mu.Lock()
 	r.cgroup = group
-	c.favourControlPlanes()
+	c.shareCPUs()
 	c.mu.Unlock()
 	if err == nil {
 		err = group.Add(r.machine.PID())
@@ -155,20 +155,6 @@ func (c *cloud) attend(r *running, spec machine.Spec) {
 	}
 }
 
-// favourControlPlanes stands in for the CPUs that they would have to themselves in a cloud, so that a wave of workers that boots
-// does not slow the API. They split the favour, or several that boot at once would starve the workers in turn.
-func (c *cloud) favourControlPlanes() {
-	var groups []cgroup.Group
-	for _, r := range c.running {
-		if r.ControlPlane {
-			groups = append(groups, r.cgroup)
-		}
-	}
-	for _, group := range groups {
-		group.Favour(min(8, max(2, 16/len(groups))))
-	}
-}
-
 func (c *cloud) connect(ctx context.Context, r *running) error {
 	if err := c.network.Plug(r.machine, r.Address); err != nil {
 		return err
@@ -185,7 +171,7 @@ func (c *cloud) forget(r *running) {
 	defer c.mu.Unlock()
 	r.State, r.InGroup, r.Volume, r.PID = fleet.Gone, false, "", 0
 	delete(c.running, r.ID)
-	c.favourControlPlanes()
+	c.shareCPUs()
 	if len(c.state.Instances)-len(c.running) > remembered {
 		oldest := slices.IndexFunc(c.state.Instances, func(i *fleet.Instance) bool { return !i.Live() })
 		_ = os.RemoveAll(c.config.Dir.Logs(c.state.Instances[oldest].ID))

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -194,14 +193,4 @@ func (c *cluster) wantNoTrace(uid string, host []string) {
 			c.Errorf("%v is left", left)
 		}
 	}
-}
-
-// daemon returns the PID of the cluster's daemon, or 0.
-func (c *cluster) daemon(uid string) int {
-	for _, path := range must(filepath.Glob("/proc/[0-9]*/cmdline")) {
-		if command, _ := os.ReadFile(path); strings.Contains(string(command), "\x00cloud\x00") && strings.Contains(string(command), uid) {
-			return must(strconv.Atoi(filepath.Base(filepath.Dir(path))))
-		}
-	}
-	return 0
 }

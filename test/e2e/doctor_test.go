@@ -14,7 +14,6 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
@@ -39,18 +38,6 @@ func inNetworkOf(i instance, do func()) {
 	defer func() { check(errors.Join(netns.Set(own), own.Close(), theirs.Close())) }()
 	check(netns.Set(theirs))
 	do()
-}
-
-// processIn returns the process of an instance whose command line has this text.
-func processIn(i instance, text string) int {
-	own := must(os.Readlink(fmt.Sprintf("/proc/%d/ns/pid", i.PID)))
-	for _, dir := range must(filepath.Glob("/proc/[0-9]*")) {
-		namespace, _ := os.Readlink(dir + "/ns/pid")
-		if command, _ := os.ReadFile(dir + "/cmdline"); namespace == own && strings.Contains(strings.ReplaceAll(string(command), "\x00", " "), text) {
-			return must(strconv.Atoi(filepath.Base(dir)))
-		}
-	}
-	panic("instance " + i.ID + " runs no " + text)
 }
 
 // freeze stops a process until the subtest ends.

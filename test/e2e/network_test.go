@@ -3,10 +3,6 @@ package e2e
 import (
 	"fmt"
 	"net"
-	"os"
-	"path/filepath"
-	"strconv"
-	"strings"
 	"time"
 )
 
@@ -36,17 +32,4 @@ func earlyCallGetsThrough(c *cluster) {
 	if err := <-dialed; err != nil {
 		c.Error(err)
 	}
-}
-
-// dnsProcess returns the PID of one of the cluster's DNS servers.
-func (c *cluster) dnsProcess() int {
-	uid := c.state().UID
-	for _, dir := range must(filepath.Glob("/proc/[0-9]*")) {
-		command, _ := os.ReadFile(dir + "/cmdline")
-		if cgroups, _ := os.ReadFile(dir + "/cgroup"); strings.Contains(string(command), "Corefile") && strings.Contains(string(cgroups), uid) {
-			return must(strconv.Atoi(filepath.Base(dir)))
-		}
-	}
-	c.Fatal("no DNS server runs")
-	return 0
 }
